@@ -1,0 +1,1 @@
+"""Language model answers that say how far to trust them."""

@@ -1,0 +1,17 @@
+"""Where stored data and caches live. THINKSOLVE_HOME moves all of them."""
+
+import os
+from pathlib import Path
+
+import platformdirs
+
+
+def chosen_home() -> Path | None:
+    home = os.environ.get("THINKSOLVE_HOME")
+    return Path(home).expanduser() if home else None
+
+
+def cache_folder() -> Path:
+    """For what can be made again, such as converted models."""
+    home = chosen_home()
+    return home / "cache" if home else platformdirs.user_cache_path("thinksolve")

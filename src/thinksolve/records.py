@@ -1,0 +1,228 @@
+"""The frozen records that pass between layers and out to users."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from string import ascii_uppercase
+from typing import Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from thinksolve.errors import InputError
+
+MAX_QUESTION_CHARACTERS = 100_000
+MAX_CONTEXT_CHARACTERS = 1_000_000
+MAX_CHOICES = 100
+
+RoleName = Literal["thinker", "solver", "selector", "verifier"]
+Outcome = Literal["ok", "unreadable", "truncated", "refused", "failed"]
+Status = Literal["answered", "escalated", "abstained", "failed"]
+DecidedBy = Literal["vote", "selector", "human", "fallback"]
+FailureKind = Literal[
+    "auth", "quota", "unknown_model", "unreachable",
+    "rate_limit", "timeout", "server", "overflow", "rejected", "error",
+]  # fmt: skip
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Question(Record):
+    """What the graph is asked. It never carries the gold answer."""
+
+    text: str
+    choices: dict[str, str] | None = None
+    context: str | None = None
+
+    @classmethod
+    def checked(cls, text: object, choices: object = None, context: object = None) -> Self:
+        """Build a question from a user's values, or raise InputError."""
+        question = _checked_text(text, "question", MAX_QUESTION_CHARACTERS)
+        if not question:
+            raise InputError("The question is empty. Give the text of a question.")
+        return cls(
+            text=question,
+            choices=_checked_choices(choices),
+            context=_checked_text(context, "context", MAX_CONTEXT_CHARACTERS) or None,
+        )
+
+
+class Example(Record):
+    """A worked example that the thinker and the solvers see before the question."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    question: str
+    solution: str
+    thought: str | None = None
+    choices: dict[str, str] | list[str] | None = None
+
+
+class Failure(Record):
+    """A model call that gave no reply."""
+
+    role: RoleName
+    model: str
+    kind: FailureKind
+    message: str
+
+    @property
+    def is_setup_fault(self) -> bool:
+        """Whether every other call to this model will fail too, until someone mends the set-up."""
+        return self.kind in ("auth", "quota", "unknown_model", "unreachable")
+
+    def __str__(self) -> str:
+        return f"The {self.role} {self.model} failed: {self.message}"
+
+
+class Sample(Record):
+    """One solver's attempt. Only an `ok` sample has an answer."""
+
+    index: int
+    model: str
+    text: str
+    answer: str | None
+    outcome: Outcome
+    stated_confidence: float | None = None
+    reasoning: str | None = None
+    seed: int | None = None
+    error: str | None = None
+
+
+class Step(Record):
+    text: str
+    passed: bool | None
+    reason: str | None = None
+
+
+class Check(Record):
+    """A verifier's judgement of one piece of work. None means unknown."""
+
+    passed: bool | None
+    reason: str | None = None
+    steps: list[Step] = Field(default_factory=list)
+    first_wrong_step: int | None = None
+
+
+class Verdict(Record):
+    """The plan and the solution, judged apart. `first_wrong_step` is an index into `steps`."""
+
+    passed: bool | None
+    thought: bool | None
+    solution: bool | None
+    steps: list[Step] = Field(default_factory=list)
+    first_wrong_step: int | None = None
+    thought_reason: str | None = None
+    solution_reason: str | None = None
+
+
+class RoleUsage(Record):
+    """Calls, tokens and dollars. A cost of None is unknown."""
+
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cost: float | None = 0.0
+
+    @staticmethod
+    def total(parts: Iterable[RoleUsage]) -> RoleUsage:
+        parts = list(parts)
+        costs = [part.cost for part in parts if part.cost is not None]
+        return RoleUsage(
+            calls=sum(part.calls for part in parts),
+            input_tokens=sum(part.input_tokens for part in parts),
+            output_tokens=sum(part.output_tokens for part in parts),
+            cost=round(sum(costs), 12) if len(costs) == len(parts) else None,
+        )
+
+
+class Usage(RoleUsage):
+    by_role: dict[str, RoleUsage] = Field(default_factory=dict)
+
+    @classmethod
+    def of_role(cls, role: str, used: RoleUsage) -> Self:
+        return cls(**dict(used), by_role={role: used})
+
+    def __add__(self, other: Usage) -> Usage:
+        by_role = dict(self.by_role)
+        for role, used in other.by_role.items():
+            by_role[role] = RoleUsage.total([by_role[role], used]) if role in by_role else used
+        return Usage(**dict(RoleUsage.total(by_role.values())), by_role=by_role)
+
+
+class Result(Record):
+    """What the graph made of one question."""
+
+    answer: str | None = None
+    status: Status
+    decided_by: DecidedBy | None = None
+    confidence: float | None = None
+    calibrated: bool = False
+    votes: dict[str, int] = Field(default_factory=dict)
+    thought: str | None = None
+    solution: str | None = None
+    samples: list[Sample] = Field(default_factory=list)
+    verdict: Verdict | None = None
+    usage: Usage = Usage()
+    reason: str | None = None
+    warnings: list[str] = Field(default_factory=list)
+    failures: list[Failure] = Field(default_factory=list)
+
+
+class Explanation(Record):
+    """A solution written for a known answer, with its logic and its calculation checked."""
+
+    answer: str
+    status: Literal["explained", "failed"]
+    thought: str | None = None
+    solution: str | None = None
+    reaches_answer: bool = False
+    logic: Check | None = None
+    calculation: Check | None = None
+    passed: bool | None = None
+    samples: list[Sample] = Field(default_factory=list)
+    usage: Usage = Usage()
+    reason: str | None = None
+    warnings: list[str] = Field(default_factory=list)
+    failures: list[Failure] = Field(default_factory=list)
+
+
+def valid_unicode(text: str) -> str:
+    """Replace lone surrogates, which no server, file or terminal accepts."""
+    return text.encode("utf-8", "replace").decode("utf-8")
+
+
+def _checked_text(value: object, name: str, limit: int) -> str:
+    if value is None:
+        return ""
+    if not isinstance(value, str):
+        raise InputError(f"The {name} must be text, not {type(value).__name__}.")
+    if len(value) > limit:
+        raise InputError(
+            f"The {name} has {len(value):,} characters and the limit is {limit:,}. Shorten it."
+        )
+    return valid_unicode(value).strip()
+
+
+def _checked_choices(choices: object) -> dict[str, str] | None:
+    if choices is None:
+        return None
+    if isinstance(choices, str | bytes) or not isinstance(choices, Mapping | Sequence):
+        raise InputError("Choices must be a list of options, or a mapping of label to option.")
+    if len(choices) > MAX_CHOICES:
+        raise InputError(f"There are {len(choices):,} choices and the limit is {MAX_CHOICES}.")
+    if isinstance(choices, Sequence):
+        if len(choices) > len(ascii_uppercase):
+            raise InputError("More than 26 choices need labels. Give a mapping of label to option.")
+        choices = dict(zip(ascii_uppercase, choices, strict=False))
+    checked: dict[str, str] = {}
+    for key, option in choices.items():
+        label = valid_unicode(str(key)).strip()
+        text = str(option) if isinstance(option, int | float) else option
+        if not label or label in checked:
+            raise InputError(f"The choice label {label!r} is empty or repeated. Give each its own.")
+        checked[label] = _checked_text(text, f"choice {label}", MAX_QUESTION_CHARACTERS)
+        if not checked[label]:
+            raise InputError(f"Choice {label} is empty. Give it a text or leave it out.")
+    return checked or None
