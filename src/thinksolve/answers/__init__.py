@@ -1,0 +1,5 @@
+"""Read the answer out of a reply, and compare answers. Voting and grading share one rule."""
+
+from thinksolve.answers.grading import grade
+
+__all__ = ["grade"]
