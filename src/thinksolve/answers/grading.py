@@ -1,7 +1,9 @@
 """Grade a reply against a known answer."""
 
-from thinksolve.answers.equality import same_answer
-from thinksolve.answers.reading import read_gold, read_reply
+from thinksolve.answers.conclusions import final_form
+from thinksolve.answers.equality import same_form
+from thinksolve.answers.options import Options
+from thinksolve.answers.reading import answer_text, gold_form, read_gold, read_reply
 
 
 def grade(reply: str, gold: str, choices: dict[str, str] | None = None) -> bool:
@@ -10,8 +12,11 @@ def grade(reply: str, gold: str, choices: dict[str, str] | None = None) -> bool:
     With `choices` (label -> text), either side may name an option by its label or its text.
     A reply with no readable answer is wrong.
     """
-    answer = read_reply(reply, choices).answer
-    expected = read_gold(gold, choices)
-    if answer is None or expected is None:
-        return False
-    return answer == expected if choices else same_answer(answer, expected)
+    if choices:
+        label, expected = read_reply(reply, choices).answer, read_gold(gold, choices)
+        if label is None or expected is None:
+            return False
+        return Options(choices).are_interchangeable(label, expected)
+    # Parsed answers still have their currency, so 50 cents does not pass for $50.
+    answer, known = final_form(answer_text(reply)[1]), gold_form(gold)
+    return answer is not None and known is not None and same_form(answer, known)

@@ -1,0 +1,98 @@
+"""Measure how well answers are read: python evals/reading.py DATA_FOLDER
+
+The folder holds `cases/answers.jsonl` and the recorded replies in `recorded/`.
+"""
+
+import argparse
+import gzip
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from thinksolve.answers import grade
+from thinksolve.answers.reading import read_reply
+
+SOURCES = ("openai", "re2", "genrm", "renze", "moore", "verifycot-gpt35-date.", "faithful")
+SOURCES += ("processbench-mixed-math", "zeroeval")
+
+
+def read_lines(path: Path) -> Iterator[dict[str, Any]]:
+    with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as lines:
+        yield from map(json.loads, lines)
+
+
+def publisher_verdict(row: dict[str, Any], sample: dict[str, Any]) -> bool | None:
+    """Give the publisher's label or, failing that, whether its extracted answer is the gold."""
+    if "publisher_correct" in sample:
+        return bool(sample["publisher_correct"])
+    answer = sample.get("publisher_answer")
+    if answer is None:
+        return None
+    if row.get("choices"):
+        return bool(answer == row["gold"])
+    try:
+        return float(answer.replace(",", "")) == float(row["gold"].replace(",", ""))
+    except ValueError:
+        return None
+
+
+def report_cases(path: Path) -> None:
+    cases = list(read_lines(path))
+    missed = [c for c in cases if grade(c["reply"], c["gold"], c.get("choices")) != c["correct"]]
+    accepted = sum(not case["correct"] for case in missed)
+    print(f"Cases: {len(cases) - len(missed)} of {len(cases)}; {accepted} wrong replies accepted\n")
+
+
+def report_recording(path: Path, show: int) -> None:
+    name = path.name.removesuffix(".jsonl.gz")
+    tallies: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    disagreements = []
+    for row in read_lines(path):
+        for sample in row["samples"]:
+            text, choices = sample["text"], row.get("choices")
+            answer = read_reply(text, choices).answer
+            ours, theirs = grade(text, row["gold"], choices), publisher_verdict(row, sample)
+            # ZeroEval publishes each model's accuracy instead of labels.
+            tallies[f"{name} {sample['model']}" if name.startswith("zeroeval") else name].update(
+                replies=1,
+                unread=answer is None,
+                right=ours,
+                labelled=theirs is not None,
+                only_ours=ours and theirs is False,
+                only_theirs=not ours and theirs is True,
+            )
+            if theirs is not None and ours != theirs:
+                disagreements.append(f"  gold {row['gold']!r}, read {answer!r}: {text[-200:]!r}")
+    for title, tally in tallies.items():
+        agreed = tally["labelled"] - tally["only_ours"] - tally["only_theirs"]
+        agreement = f"{agreed / tally['labelled']:.2%}" if tally["labelled"] else "-"
+        print(
+            f"| {title} | {tally['replies']} | {tally['unread']} "
+            f"| {tally['right'] / tally['replies']:.2%} | {agreement} "
+            f"| {tally['only_ours']} | {tally['only_theirs']} |"
+        )
+    for line in disagreements[:show]:
+        print(line)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the data folder")
+    parser.add_argument("--only", nargs="+", default=SOURCES, help="file name prefixes")
+    parser.add_argument("--show", type=int, default=0, help="disagreements to print for each file")
+    arguments = parser.parse_args()
+    cases = arguments.data / "cases" / "answers.jsonl"
+    if not cases.is_file():
+        parser.error(f"{cases} does not exist")
+    report_cases(cases)
+    print("| Recording | Replies | Unread | Accuracy | Agreement | Only we accept | Only they do |")
+    print("|---|--:|--:|--:|--:|--:|--:|")
+    for path in sorted((arguments.data / "recorded").glob("*.jsonl.gz")):
+        if path.name.startswith(tuple(arguments.only)):
+            report_recording(path, arguments.show)
+
+
+if __name__ == "__main__":
+    main()

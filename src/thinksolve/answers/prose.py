@@ -1,0 +1,162 @@
+"""Pick the answer out of a phrase or sentence that says more than the answer."""
+
+import re
+
+from thinksolve.answers.forms import Form, Quantity, Words
+from thinksolve.answers.notation import LONGEST_ANSWER, plain_math, tidy, trim
+from thinksolve.answers.number_words import spell_in_digits
+from thinksolve.answers.parsing import parse_value, parse_words
+from thinksolve.answers.scalars import MONTH, take_scalar
+
+_LONGEST_WORDS = 12
+_ASIDE = re.compile(
+    r",? (?:because|since|as|which|where|when|so that|given|due to|based on|but|although|not|i\.e\."
+    r"|rather than|instead of|and not)(?= )|; | - | \((?=[^()]*\)\W*$)|, ?(?:因为|即|而不是)"
+)
+_REASON = re.compile(
+    r",? (?:because|since|as there|given that|rather than|instead of) |, not |因为"
+)
+_YES_OR_NO = re.compile(r"(?i)(yes|no|true|false)(?:[,.!;:]| -| because| since|$)")
+_HEDGE = re.compile(
+    r"(?i)\d[^\d]{0,12}(?:\bor\b|或)[^\d]{0,12}\d|\bbetween \W?\d[^ ]* and \W?\d|\d to \W?\d"
+)
+_LINK = re.compile(r"[=≈]|: |\b(?:is|are|was|were|be|equals|equal to|get|gives)\b:?|等于|[是为]")
+_VALUE_START = re.compile(
+    rf"(?<![A-Za-z\d.^_{{/])(?:(?<![\d)] )(?<!\))-)?(?:[$€£¥₹] ?|Rs\.? ?)?-?(?:\.?\d|\\frac)"
+    rf"|\b(?:{MONTH}) \d|[上下]午\d|早上\d|晚上\d"
+)
+_OPERATOR_BEFORE = re.compile(r"(?:[+*/^√(<>≤≥≠]|\S -|\d-|\d x|sqrt|\\[a-z]+) ?$")
+_OPERATOR_AFTER = re.compile(r" ?(?:[+*^√π\\<>≤≥]|[-/x] ?[$(]?\d)|[A-Za-z}]|\.\d")
+_DENIED = re.compile(
+    r"(?i)(?:\bnot|n't|\bnever|\bneither|\bnor|\b(?:more|less|fewer|greater) than)"
+    r"(?: be| have| equal(?: to)?| get)? $|不是$|不等于$"
+)
+_REFERENCE = re.compile(r"(?i)(?:\b(?:step|part|question|problem|equation|case|figure)|#|第) ?$")
+_CIRCUMSTANCE = re.compile(
+    r"(?i)\b(?:(?<!total )(?<!average )(?<!profit )(?<!cost )of|in|for|after|on|over|from|per|the"
+    r"|all|each|every|than|her|his|their|those|these|to (?:buy|make|get|\w+ all)|within|during"
+    r"|among|across|if \w+ \w+|with|at|by|into|day|week|year) $"
+)
+_STATEMENT = re.compile(r"(?P<subject>.+?) (?:is|are|was|were) (?P<predicate>.+)")
+_NAME = r"(?:(?:Mrs?|Ms|Dr)\. )?[A-Z][\w'-]*(?: (?:[A-Z][\w'-]*|\d+))*"
+_PRONOUN = re.compile(r"(?:I|We|You|He|She|It|They|There|This|That|The|An?|Both|None|No|Each)\b")
+
+
+def read_phrase(text: str, *, enclosed: bool = False) -> Form | None:
+    """Read text that a reply marked as its answer."""
+    if len(text) > LONGEST_ANSWER:
+        return None
+    text = trim(re.sub(r"^(?:that |[-*•] (?=[A-Za-z])|[:>] ?)", "", plain_math(tidy(text))))
+    if verdict := _YES_OR_NO.match(text):
+        return parse_words(verdict[1])
+    if value := parse_value(text):
+        return value
+    if label := re.match(r"(?:[Oo]ption )?\(?([A-J])\)(?! ?(?:or|and|,))|[Oo]ption ([A-J])$", text):
+        return Words(label[1] or label[2])
+    head = _ASIDE.split(text, maxsplit=1)[0]
+    if re.match(r"(?i)(?:either|not|neither|between|maybe) .*\d", text) or _is_hedged(text, head):
+        return None
+    if value := parse_value(head) or parse_value(head.partition(", ")[0]):
+        return value
+    is_name = re.fullmatch(_NAME, head) or not re.search(r"(?<![A-Za-z\d-])-?\d|\\frac", head)
+    if not is_name and not (enclosed and "\\" in text) and (value := read_sentence(text)):
+        return value
+    if len(head.split()) > 3 and not enclosed and (value := read_sentence(head)):
+        return value
+    words = text if enclosed else head
+    return parse_words(words) if enclosed or len(words.split()) <= _LONGEST_WORDS else None
+
+
+def _is_hedged(text: str, head: str) -> bool:
+    """Spot a second guess in an aside, as in "5 (or maybe 6)"."""
+    return bool(re.search(r"(?:or|but) (?:maybe|possibly|perhaps|it (?:could|might))", text)) or (
+        re.fullmatch(r"\W*[\d.]+ to [\d.]+\W*", head) is not None and " ratio" in text
+    )
+
+
+def read_sentence(sentence: str) -> Form | None:
+    """Read the value that a sentence in plain maths arrives at, or the thing it names."""
+    sentence = trim(sentence)
+    if value := parse_value(sentence):
+        return value
+    claim = _REASON.split(sentence, maxsplit=1)[0]
+    if re.search(r"\d", claim):
+        sentence = claim
+    if not re.search(r"\d", sentence):
+        # "One" is more often a pronoun, and other number words count only without digits.
+        if name := _read_name(claim):
+            return name
+        sentence = spell_in_digits(
+            re.sub(r"(?i)\b(no|the|this|which|that) one\b|one of", "", claim)
+        )
+    return _read_linked_value(sentence) or _read_best_number(sentence)
+
+
+def _read_linked_value(sentence: str) -> Form | None:
+    """Read what follows the last "is" or "=", if that is a value and nothing more."""
+    links = list(_LINK.finditer(sentence))[-6:]
+    # Start at the first "=" after the last word, to keep all of "x = 2 or x = 3".
+    verbs = [link for link in links if link[0] not in "=≈"]
+    for link in [*verbs[-1:], *links[-1:]]:
+        before, after = sentence[: link.start()], sentence[link.end() :]
+        if re.search(r"(?:not|n't|不) ?$", before) or " than " in after:
+            continue
+        if value := parse_value(after):
+            return value
+    return None
+
+
+def _read_best_number(sentence: str) -> Form | None:
+    if _HEDGE.search(sentence.rpartition("=")[2]):
+        return None
+    best: tuple[int, Form] | None = None
+    position = 0
+    while start := _VALUE_START.search(sentence, position):
+        before = sentence[: start.start()]
+        taken = take_scalar(sentence[start.start() :])
+        position = max(start.end(), len(sentence) - len(taken[1]) if taken else 0)
+        if not taken or _OPERATOR_BEFORE.search(before[-12:]) or _OPERATOR_AFTER.match(taken[1]):
+            # A calculation after the best number so far means that was not the result.
+            if not before.endswith("(") and before.count("(") == before.count(")"):
+                best = None
+            continue
+        if _DENIED.search(before[-30:]) or _REFERENCE.search(before[-12:]):
+            continue
+        rank = _rank(before, *taken)
+        if best is None or rank > best[0] or (rank == best[0] and rank != 2):
+            best = (rank, taken[0])
+    return best[1] if best else None
+
+
+def _rank(before: str, value: Form, after: str) -> int:
+    """Rate how likely a number is to be the point of its sentence."""
+    if before.count("(") > before.count(")"):
+        return 0
+    if re.search(r"[=≈] ?$", before):
+        return 4
+    if re.search(
+        r"(?:\b(?:is|are|was|were|be)|[是为剩]|等于)(?: about| approximately)? ?$", before
+    ):
+        return 1 if re.match(r".{0,12} than ", after) and "which" in before else 3
+    in_opening_clause = re.match(r"(?i)(?:\w+, )?(?:if|since|after|when|with|as)\b[^,]*$", before)
+    if in_opening_clause or _CIRCUMSTANCE.search(before[-30:]) or re.match(r"-[a-z]", after):
+        return 1
+    return 2 if isinstance(value, Quantity) and before.isascii() else 3
+
+
+def _read_name(sentence: str) -> Form | None:
+    """Read "The capital is Paris" or "Paris is the capital"."""
+    sentence = re.sub(r"(?i)^(?:so|therefore|thus|hence),? ", "", sentence)
+    if re.search(r"\b(?:not|never|or)\b|n't", sentence):
+        return None
+    statement = _STATEMENT.fullmatch(sentence)
+    if statement and _PRONOUN.match(sentence.capitalize()):
+        predicate = statement["predicate"]
+        if re.fullmatch(rf"(?:the )?{_NAME}|true|false|even|odd|equal", predicate):
+            return parse_words(predicate)
+    winner = re.match(
+        rf"({_NAME}) (?:(?:is|was) the |\w+ (?:more|fewer|less|the most)\b)", sentence
+    )
+    if winner and not _PRONOUN.match(sentence) and spell_in_digits(sentence) == sentence:
+        return parse_words(winner[1])
+    return None
