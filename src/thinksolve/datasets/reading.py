@@ -1,0 +1,98 @@
+"""Read and check a whole file of questions."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+from thinksolve.datasets.cells import brief, is_blank, listed
+from thinksolve.datasets.formats.delimited import has_table_header, read_delimited
+from thinksolve.datasets.formats.grid import Grid
+from thinksolve.datasets.formats.json_rows import read_json
+from thinksolve.datasets.formats.plain import read_plain
+from thinksolve.datasets.formats.source import decode, read_bytes
+from thinksolve.datasets.layout import find_layout
+from thinksolve.datasets.rows import build_rows
+from thinksolve.datasets.table import Columns, Table
+from thinksolve.errors import InputError
+
+_JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+_PLAIN_SUFFIXES = ("", ".txt", ".text")
+_JSON_START = re.compile(
+    r'\s*+(?:\[\s*+)?\{\s*+"[^"\n]*+"\s*:|\s*+\[\s*"[^\n]*"\s*(?:,\s*"|\]\s*\Z)'
+)
+
+
+def read_table(
+    path: str | Path,
+    columns: Columns | None = None,
+    *,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    header: bool = True,
+) -> Table:
+    """Read every row of a file, or raise InputError for any fault that is not one row's own."""
+    path, columns = Path(path), columns or Columns()
+    notes: list[str] = []
+    try:
+        grid = read_grid(
+            path,
+            notes,
+            question=columns.question,
+            sheet=sheet,
+            encoding=encoding,
+            separator=separator,
+            header=header,
+        )
+        given = columns
+        if not grid.named and columns.question is None:
+            given = columns.model_copy(update={"question": _first_used_column(grid)})
+        layout = find_layout(grid.header, given, notes)
+        rows = build_rows(grid, layout, notes)
+        texts = [row.question.text for row in rows if row.question]
+        if columns.question is None and all(text.isdecimal() for text in texts):
+            raise InputError(
+                f"The column {brief(grid.header[layout.question])} holds only numbers, not "
+                f"questions. Columns found: {listed(grid.header)}. "
+                "Give --question-column the right one's name or number."
+            )
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error.__cause__
+    return Table(path, grid.header, rows, notes)
+
+
+def read_grid(
+    path: Path,
+    notes: list[str],
+    *,
+    question: str | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    header: bool = True,
+) -> Grid:
+    """A file's cells. Content decides the format where it can, since files are often misnamed."""
+    data = read_bytes(path)
+    if data.startswith(b"PK\x03\x04"):
+        from thinksolve.datasets.formats.workbook import read_workbook  # openpyxl is slow to load
+
+        return read_workbook(data, sheet, header, question, notes)
+    text = decode(data, encoding, notes)
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    if separator is None and (suffix in _JSON_SUFFIXES or _JSON_START.match(text)):
+        return read_json(text, sheet, header, question, notes)
+    if sheet is not None:
+        raise InputError("Only a workbook has sheets, and this is text. Leave out --sheet.")
+    is_plain = separator is None and suffix in _PLAIN_SUFFIXES
+    if is_plain and not (header and has_table_header(text, question)):
+        return read_plain(text, header, question, notes)
+    return read_delimited(text, separator, header, question, notes)
+
+
+def _first_used_column(grid: Grid) -> str:
+    return next(
+        name
+        for index, name in enumerate(grid.header)
+        if any(not is_blank(line.cells[index]) for line in grid.lines)
+    )

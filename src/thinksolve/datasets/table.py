@@ -1,0 +1,46 @@
+"""A file of questions, as the rest of the program sees it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import BaseModel, ConfigDict
+
+from thinksolve.datasets.cells import Cell
+from thinksolve.records import Question
+
+
+class Columns(BaseModel):
+    """Which column holds what: a name, a number from 1, or `none`. The rest are recognised."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    question: str | None = None
+    gold: str | None = None
+    choices: list[str] | None = None
+    context: str | None = None
+    id: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """One data row. It has a `question`, or else a `problem` that says why it cannot be asked."""
+
+    number: int
+    id: str
+    question: Question | None
+    problem: str | None
+    gold: str | None
+    cells: tuple[Cell, ...]
+    question_text: str  # as written, so that a row with a problem can still be shown
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    """Each row has one cell for each name in `header`. `notes` are for the user to hear."""
+
+    path: Path
+    header: list[str]
+    rows: list[Row]
+    notes: list[str]

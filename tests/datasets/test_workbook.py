@@ -1,0 +1,98 @@
+import io
+import zipfile
+from datetime import datetime, timedelta
+
+import pytest
+from openpyxl.xml.constants import SHEET_MAIN_NS
+
+SHEET = "xl/worksheets/sheet1.xml"
+ONE = [["question"], ["Why?"]]
+
+
+def edited(data, old, new, part=SHEET):
+    """A workbook with its XML changed, for what openpyxl does not write."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(data)) as source, zipfile.ZipFile(buffer, "w") as target:
+        assert old in source.read(part)
+        for name in source.namelist():
+            content = source.read(name)
+            target.writestr(name, content.replace(old, new) if name == part else content)
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("value", "number_format", "expected"),
+    [
+        (12.0, "General", "12"),
+        (0.1 + 0.7, "General", "0.8"),
+        (1e-7, "General", "0.0000001"),
+        (1234.567, "#,##0.00", "1234.567"),
+        (0.125, "0%", "12.5%"),
+        (5, '0"%"', "5"),
+        (7, "000", "007"),
+        (True, "General", "TRUE"),
+        (datetime(2024, 1, 2), "d-mmm", "2024-01-02"),
+        (timedelta(hours=26, minutes=5), "[h]:mm", "26:05:00"),
+        ("#DIV/0!", "General", None),
+    ],
+)
+def test_cell_values(pairs, workbook, value, number_format, expected):
+    def edit(sheet):
+        sheet["C4"].number_format = number_format
+
+    rows = [["Quiz"], [], [None, "Question", "Answer"], [None, "Why?", value]]
+    assert pairs(workbook(edit, quiz=rows), "in.xlsx") == [("Why?", expected)]
+
+
+def test_formulas_give_their_saved_value_or_fail_the_row(read, workbook):
+    data = workbook(quiz=[["question", "answer"], ["Why?", "=1+1"], ["=A2"], ["#REF!"]])
+    rows = read(edited(data, b"<f>1+1</f><v />", b"<f>1+1</f><v>2</v>"), "in.xlsx").rows
+    assert rows[0].gold == "2"
+    assert "'=A2' has no value" in rows[1].problem
+    assert "'#REF!' has no value" in rows[2].problem
+
+
+def test_merged_passage_reaches_each_row(read, workbook):
+    rows = [["question", "passage"], ["Who?", "Al ran."], ["Why?"], ["How?"]]
+    table = read(workbook(lambda sheet: sheet.merge_cells("B2:B3"), quiz=rows), "in.xlsx")
+    assert [row.question.context for row in table.rows] == ["Al ran.", "Al ran.", None]
+
+
+def test_raised_digits_stay_powers(pairs, workbook):
+    raised = '<r><t>10</t></r><r><rPr><vertAlign val="superscript"/></rPr><t>2</t></r>'
+    # Excel keeps text in a table of shared strings, which openpyxl reads but does not write.
+    kind = "application/vnd.openxmlformats-officedocument.spreadsheetml.sharedStrings+xml"
+    entry = f'<Override PartName="/xl/strings.xml" ContentType="{kind}"/></Types>'
+    data = edited(workbook(quiz=ONE), b'"inlineStr"><is><t>Why?</t></is>', b'"s"><v>0</v>')
+    buffer = io.BytesIO(edited(data, b"</Types>", entry.encode(), "[Content_Types].xml"))
+    with zipfile.ZipFile(buffer, "a") as archive:
+        archive.writestr("xl/strings.xml", f'<sst xmlns="{SHEET_MAIN_NS}"><si>{raised}</si></sst>')
+    assert pairs(buffer.getvalue(), "in.xlsx") == [("10^2", None)]
+
+
+def test_understated_size_loses_no_rows(pairs, workbook):
+    data = edited(workbook(quiz=ONE), b'ref="A1:A2"', b'ref="A1:A1"')
+    assert pairs(data, "in.xlsx") == [("Why?", None)]
+
+
+def test_sheets(read, pairs, refusal, workbook):
+    table = read(workbook(about=[["Read me"]], quiz=ONE, blank=[]), "in.xlsx")
+    assert table.notes == ["Read only the sheet 'quiz'. Use --sheet for another."]
+    two = workbook(week1=ONE, week2=[["question"], ["How?"]])
+    assert "'week1', 'week2'. Choose one with --sheet" in refusal(two, "in.xlsx")
+    assert pairs(two, "in.xlsx", sheet="Week2") == pairs(two, "in.xlsx", sheet="2")
+    assert pairs(two, "in.xlsx", sheet="2") == [("How?", None)]
+    assert "Did you mean" in refusal(two, "in.xlsx", sheet="week3")
+
+
+def test_dates_among_answers_are_noted(read, workbook):
+    data = workbook(quiz=[["question", "answer"], ["Half of 1?", datetime(2024, 1, 2)]])
+    assert "stored as a date, first on row 2" in read(data, "in.xlsx").notes[0]
+
+
+def test_refusals(refusal, workbook, monkeypatch):
+    data = workbook(quiz=[*ONE, ["x" * 30_000]])
+    assert "damaged" in refusal(data[:-50], "in.xlsx")
+    assert "empty" in refusal(workbook(quiz=[]), "in.xlsx")
+    monkeypatch.setattr("thinksolve.datasets.formats.source.MAX_BYTES", 20_000)
+    assert "unpacks to over" in refusal(data, "in.xlsx")
