@@ -1,0 +1,53 @@
+"""Where the output goes, checked before any work is done."""
+
+from __future__ import annotations
+
+import errno
+import os
+from pathlib import Path
+
+from thinksolve.datasets.table import Table
+from thinksolve.errors import InputError
+
+SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl")
+
+
+def output_paths(path: str | Path) -> tuple[Path, Path]:
+    """The file that the output replaces, with links followed, and its partial file."""
+    target = Path(os.path.realpath(path))
+    return target, target.parent / f"{target.name}.partial"
+
+
+def check_output(path: str | Path, table: Table) -> None:
+    """Raise InputError unless the results can be written to `path` without harming the input."""
+    try:
+        fault = _fault(Path(path), table.path)
+    except OSError as error:
+        fault = f"cannot be used ({error.strerror}). Choose another path."
+    if fault:
+        raise InputError(f"The output {path} {fault}")
+
+
+def _fault(path: Path, source: Path) -> str | None:
+    target, partial = output_paths(path)
+    if target.is_symlink():
+        raise OSError(errno.ELOOP, os.strerror(errno.ELOOP))
+    if target.is_dir():
+        return "is a folder. Give the name of a file."
+    if _same_file(target, source):
+        return "is the input file. Choose another name."
+    if path.suffix.lower() not in SUFFIXES:
+        return f"has no known format. End its name with one of: {', '.join(SUFFIXES)}."
+    if not target.parent.is_dir():
+        return f"needs the folder {target.parent}, which does not exist. Create it."
+    if not os.access(target.parent, os.W_OK | os.X_OK):
+        return "is in a folder that you cannot write to. Choose another."
+    if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
+        return "is read-only or not a plain file. Choose another name."
+    if partial.is_dir() or _same_file(partial, source):
+        return f"is first written to {partial.name}, which is in use. Choose another name."
+    return None
+
+
+def _same_file(one: Path, other: Path) -> bool:
+    return one.exists() and other.exists() and one.samefile(other)

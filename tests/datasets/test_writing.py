@@ -1,0 +1,192 @@
+import csv
+import errno
+import json
+import os
+from datetime import datetime
+from pathlib import Path
+
+import pytest
+from openpyxl import load_workbook
+
+from thinksolve.datasets import read_table
+from thinksolve.datasets.writing import ResultWriter, check_output, finished_rows
+from thinksolve.errors import InputError
+from thinksolve.records import Result, Usage
+
+OURS = ["prediction", "confidence", "status", "decided_by", "cost"]
+ANSWERED = Result(
+    answer="-4", status="answered", decided_by="vote", confidence=0.8, usage=Usage(cost=1.2e-7)
+)
+FAILED = Result(status="failed", reason="Not reached.", usage=Usage(cost=None))
+OUTPUTS = ["out.csv", "out.tsv", "out.xlsx", "out.jsonl"]
+
+
+def write(path, table, *results):
+    writer = ResultWriter(path, table)
+    for row, result in zip(table.rows, results or [ANSWERED] * len(table.rows), strict=True):
+        writer.write(row, result)
+    writer.commit()
+    return writer
+
+
+def csv_rows(path, encoding="utf-8-sig"):
+    with Path(path).open(encoding=encoding, newline="") as file:
+        return list(csv.reader(file, delimiter="\t" if path.endswith("tsv") else ","))
+
+
+@pytest.fixture
+def table(read):
+    return read('note,question\n 007 ,"Why,\r\n""so""?"\nx,How?')
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.tsv"])
+def test_delimited(table, name):
+    write(name, table, ANSWERED, FAILED)
+    assert csv_rows(name, "ascii") == [
+        ["note", "question", *OURS],
+        [" 007 ", 'Why,\r\n"so"?', "-4", "0.8", "answered", "vote", "0.00000012"],
+        ["x", "How?", "", "", "failed", "", ""],
+    ]
+
+
+def test_non_ascii_csv_is_marked_for_excel(table):
+    write("out.csv", table, FAILED, Result(answer="二", status="answered"))
+    assert Path("out.csv").read_bytes().startswith(b"\xef\xbb\xbfnote,")
+    assert csv_rows("out.csv")[2][2] == "二"
+
+
+def test_json_lines(read):
+    rows = [{"question": "a\u2028b", "status": [1.5, None]}, {"question": "", "x": "\ud800"}]
+    table = read(json.dumps(rows), "in.json")
+    write("out.jsonl", table, ANSWERED, Result(status="failed", confidence=float("nan")))
+    first, second = map(json.loads, Path("out.jsonl").read_text("utf-8").splitlines())
+    expected = {"id": "1", "question": "a\u2028b", **ANSWERED.model_dump(mode="json")}
+    assert list(first.items()) == [*expected.items(), ("input", rows[0])]
+    assert (second["confidence"], second["input"]) == (None, {"question": "", "x": "?"})
+
+
+def test_repeated_and_unnamed_columns_survive(read):
+    table = read("question,x,x,,x_3\nWhy?,1,2,3,4")
+    write("out.csv", table)
+    assert csv_rows("out.csv")[0][:5] == ["question", "x", "x", "", "x_3"]
+    assert write("out.jsonl", table).notes
+    assert list(json.loads(Path("out.jsonl").read_text())["input"].values()) == ["Why?", *"1234"]
+
+
+@pytest.mark.parametrize("text", ["=1+1", "+A1", "-2+3", "@SUM(A1)", " =1", "\t=1", "\n=1", "＝1"])
+def test_no_cell_can_run(read, text):
+    table = read(json.dumps([{"question": text, text: "-1,000.5"}]), "in.json", {"question": "1"})
+    result = Result(answer=text, status="answered")
+    write("out.csv", table, result)
+    header, row = csv_rows("out.csv")
+    assert [header[1], *row[:3]] == [f"'{text}", f"'{text}", "-1,000.5", f"'{text}"]
+    write("out.xlsx", table, result)
+    sheet = load_workbook("out.xlsx").active
+    for place in "B1", "A2", "C2":
+        assert (sheet[place].value, sheet[place].data_type) == (text, "s")
+
+
+def test_workbook_keeps_types(read, workbook):
+    rows = [["question", "when", "n"], ["Why?", datetime(2024, 1, 2), 3]]
+    write("out.xlsx", read(workbook(quiz=rows), "in.xlsx"))
+    sheet = load_workbook("out.xlsx").active
+    assert list(sheet.values)[1] == (*rows[1], "-4", 0.8, "answered", "vote", 1.2e-7)
+    assert sheet["H2"].number_format == "0.00000000"
+
+
+def test_workbook_keeps_awkward_text_or_says_so(read):
+    row = {"question": "a\x07\r\nb_x000D_", "n": 10**18 + 1, "long": "x" * 40_000}
+    (note,) = write("out.xlsx", read(json.dumps([row]), "in.json")).notes
+    assert "cuts 1 cell short" in note
+    assert read_table("out.xlsx").rows[0].cells[:2] == (row["question"], str(row["n"]))
+
+
+@pytest.mark.parametrize("suffix", ["csv", "tsv", "xlsx"])
+def test_an_output_can_be_the_next_input(read, suffix):
+    write(f"0.{suffix}", read("question\n-3 + 5 = ?"))
+    for day in 1, 2:
+        table = read_table(f"{day - 1}.{suffix}")
+        assert table.rows[0].question.text == "-3 + 5 = ?"
+        assert "'status' as 'input_status" in write(f"{day}.{suffix}", table, FAILED).notes[0]
+    table = read_table(f"2.{suffix}")
+    assert table.header[1::5] == ["input_prediction", "input_prediction_2", "prediction"]
+    assert table.rows[0].cells[3::5] == ("answered", "failed", "failed")
+    assert finished_rows(f"2.{suffix}") == 0
+
+
+@pytest.mark.parametrize("name", OUTPUTS)
+def test_old_output_stays_until_commit(table, name):
+    assert finished_rows(name) == 0
+    write(name, table, ANSWERED, FAILED).discard()
+    writer = ResultWriter(name, table)
+    writer.write(table.rows[1], ANSWERED)
+    assert b"How?" in Path(f"{name}.partial").read_bytes()
+    writer.discard()
+    assert finished_rows(name) == 1
+    assert not Path(f"{name}.partial").exists()
+    Path(name).write_bytes(b"\xff junk")
+    assert finished_rows(name) == 0
+
+
+def test_full_disk_leaves_the_old_output(table, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    write("out.csv", table)
+    monkeypatch.setattr(os, "fsync", full)
+    with pytest.raises(OSError, match="No space"):
+        write("out.csv", table, FAILED, FAILED)
+    assert finished_rows("out.csv") == 2
+
+
+def test_two_runs_do_not_mix(table):
+    first, second = ResultWriter("out.csv", table), ResultWriter("out.csv", table)
+    with pytest.raises(OSError, match="another run"):
+        first.commit()
+    first.discard()
+    second.write(table.rows[0], ANSWERED)
+    second.commit()
+    assert finished_rows("out.csv") == 1
+
+
+def test_links_and_modes(table):
+    Path("real.csv").touch(mode=0o600)
+    Path("out.csv").symlink_to("real.csv")
+    Path("other").write_text("mine")
+    Path("real.csv.partial").symlink_to("other")
+    write("out.csv", table)
+    assert Path("out.csv").is_symlink()
+    assert finished_rows("real.csv") == 2
+    assert Path("real.csv").stat().st_mode & 0o777 == 0o600
+    assert Path("other").read_text() == "mine"
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("out.json", "no known format"),
+        ("missing/out.csv", "does not exist"),
+        ("folder.csv", "is a folder"),
+        ("in.csv", "is the input"),
+        ("soft.csv", "is the input"),
+        ("hard.csv", "is the input"),
+        ("twin.csv", "twin.csv.partial"),
+        ("loop.csv", "cannot be used"),
+        pytest.param("x" * 300 + ".csv", "cannot be used", id="long name"),
+    ],
+)
+def test_refused_outputs(table, name, expected):
+    Path("folder.csv").mkdir()
+    Path("soft.csv").symlink_to("in.csv")
+    Path("loop.csv").symlink_to("loop.csv")
+    Path("hard.csv").hardlink_to("in.csv")
+    Path("twin.csv.partial").hardlink_to("in.csv")
+    for attempt in check_output, ResultWriter:
+        with pytest.raises(InputError, match=expected):
+            attempt(name, table)
+
+
+def test_unwritable_folder(table, monkeypatch):
+    monkeypatch.setattr(os, "access", lambda *_: False)  # permissions do not bind root
+    with pytest.raises(InputError, match="cannot write"):
+        check_output("out.csv", table)
