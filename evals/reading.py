@@ -14,8 +14,8 @@ from typing import Any
 from thinksolve.answers import grade
 from thinksolve.answers.reading import read_reply
 
-SOURCES = ("openai", "re2", "genrm", "renze", "moore", "verifycot-gpt35-date.", "faithful")
-SOURCES += ("processbench-mixed-math", "zeroeval")
+SOURCES = ["openai", "re2", "genrm", "renze", "moore", "verifycot-gpt35-date.", "faithful"]
+SOURCES += ["processbench-mixed-math", "zeroeval"]
 
 
 def read_lines(path: Path) -> Iterator[dict[str, Any]]:

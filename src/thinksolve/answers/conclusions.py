@@ -19,14 +19,19 @@ from thinksolve.answers.sentences import (
 
 # "The answer is correct" and "Answer: <number>" talk about an answer without giving one.
 _COMMENT = re.compile(
-    r"(?i)^(?:(?:indeed|also|therefore|definitely) )?(?:correct|right|reasonable|consistent|valid"
-    r"|plausible|verified|confirmed|unique|the same|unchanged|based|given|obtained|found|rounded"
+    r"(?i)^(?:(?:indeed|also|therefore|definitely) )?(?:(?:correct|right|reasonable|consistent"
+    r"|valid"
+    r"|plausible|verified|confirmed|unique|the same|unchanged)"
+    r"(?=\W*$|,| (?:and|as|because|since|for|with|in|by|given)\b)|based|given|obtained|found"
+    r"|rounded"
     r"|expressed|supported|in (?:the|simplest|lowest|terms)|an? (?:integer|whole)|as follows|below"
     r"|above)\b(?![^:]*: ?\S)|^[<\[](?:your |final |the )*(?:answer|number|letter)|^\W*$(?<!\?)"
 )
 _SECOND_THOUGHT = re.compile(
-    r"(?i)(?:^|[.!?,] |\n|\.\.\. ?|。| - )(?:but |oh,? )?(?:wait|actually|oops|correction|sorry|hmm+"
-    r"|no[,.]|hold on|on (?:reflection|second thought)|scratch that|I (?:made an? |forgot|mis|mean|was w)"
+    r"(?i)(?:^|[.!?,] |\n|\.\.\. ?|[.。](?=[一-鿿])| - )(?:but |oh,? )?(?:wait|actually|oops"
+    r"|correction|sorry|hmm+"
+    r"|no[,.]|no wait|it(?: is|'s) (?:really|actually)|hold on|on (?:reflection|second thought)"
+    r"|scratch that|I (?:made an? |forgot|mis|mean|was w)"
     r"|(?:that|this)(?: is|'s| was) (?:wrong|incorrect|not (?:right|correct))|等等|不对|更正|抱歉)"
 )
 _ERROR_ADMITTED = re.compile(
@@ -36,7 +41,8 @@ _ERROR_ADMITTED = re.compile(
 )
 _RESTATED = re.compile(
     r"(?i)(?:\b(?:it(?: is|'s)(?: actually| really)?|should (?:be|have been)|make that|I meant?"
-    r"|correction:|correct \w+ is)|应该?[是为]|更正[为:]) ?([^\n]{1,200})"
+    r"|correction:|correct \w+ is|(?:no|wait|sorry|actually),(?= \(?(?:[-$\d.,/]+|\w\)?)\.?$))"
+    r"|应该?[是为]|更正[为:]) ?([^\n]{1,200})"
 )
 _CHECK = re.compile(
     r"(?i)^\W{0,3}(?:(?:let me |let's |to |we can )?(?:double.)?(?:check|verif)|验)"
@@ -49,13 +55,11 @@ _PLEASANTRY = re.compile(
 def final_form(text: str) -> Form | None:
     """Read the final answer to an open question."""
     for mark in find_marks(text, has_options=False):
-        if _COMMENT.match(mark.text) and mark.text.lower().strip(".") not in ("correct", "valid"):
+        if _is_comment(mark, text):
             continue
         if _is_void(mark):
             return None
         form = read_phrase(mark.text, enclosed=mark.enclosed)
-        if _is_approval(form, text, mark):
-            continue
         after = text[mark.end :]
         if correction := _correction(mark.text if not mark.enclosed else "", after):
             restated, rest = correction
@@ -98,6 +102,15 @@ def final_option(text: str, options: Options) -> str | None:
     return labels[0] if len(labels) == 1 else None
 
 
+def _is_comment(mark: Mark, text: str) -> bool:
+    """Tell "so our answer is right" from "Answer: right"."""
+    is_labelled = mark.enclosed or text[: mark.end].removesuffix(mark.text).endswith(": ")
+    is_word = re.fullmatch(r"[A-Za-z]+\.?", mark.text) is not None
+    if is_word and (is_labelled or not re.search(r"\d", text)):
+        return False
+    return _COMMENT.match(mark.text) is not None
+
+
 def _is_bare(mark: Mark) -> bool:
     return parse_value(plain_math(mark.text).partition(", ")[0]) is not None
 
@@ -110,11 +123,6 @@ def _is_void(mark: Mark) -> bool:
         return False
     cut_off = not mark.enclosed and breaks_off(mark.text) and len(mark.text) > 1
     return cut_off or REFUSAL.search(mark.text) is not None
-
-
-def _is_approval(form: Form | None, text: str, mark: Mark) -> bool:
-    """Tell "so our answer is correct" from a reply whose whole answer is "correct"."""
-    return form in (Words("correct"), Words("valid")) and bool(re.search(r"\d", text[: mark.end]))
 
 
 def _opens_working(mark: Mark, after: str) -> bool:
@@ -156,9 +164,7 @@ def _concluding_sentences(text: str) -> list[str]:
     sentences = _closing_sentences(text)
     if not sentences or len(sentences[-1]) > LONGEST_ANSWER or breaks_off(sentences[-1]):
         return []
-    if REFUSAL.search(sentences[-1]):
-        return []
-    if REFUSAL.search(text) and not (CONCLUSION.match(sentences[-1]) or "=" in sentences[-1]):
+    if _gives_up(text, sentences[-1]):
         return []
     # A check after the conclusion is full of numbers that are not the answer.
     for index, sentence in enumerate(sentences):
@@ -169,6 +175,17 @@ def _concluding_sentences(text: str) -> list[str]:
     return [plain_math(s[: LONGEST_ANSWER + 1]) for s in reversed(sentences[-3:])]
 
 
+def _gives_up(text: str, last_sentence: str) -> bool:
+    """Say whether a reply declines, and does not go on to a result after all."""
+    if refusals := list(REFUSAL.finditer(last_sentence)):
+        return not re.search(r", but .*= ?\$?-?\d", last_sentence[refusals[-1].end() :])
+    refusals = list(REFUSAL.finditer(text))
+    if not refusals or CONCLUSION.match(last_sentence) or "=" in last_sentence:
+        return False
+    # A doubt that several sentences of working follow was overcome.
+    return len(split_sentences(text[refusals[-1].end() :])) < 4
+
+
 def _unmarked_form(text: str) -> Form | None:
     sentences = _concluding_sentences(text)
     if not sentences:
@@ -177,6 +194,8 @@ def _unmarked_form(text: str) -> Form | None:
     if opening and re.match(r"(?i)(?:yes|no|true|false)(?:[.!,]|$)", opening[0]):
         return read_phrase(opening[0])
     last = sentences[0]
+    if _is_bare_list_number(text):
+        return None
     is_alone = len(opening) == 1
     if value := parse_value(last):
         is_unworked = isinstance(value, Expression) and re.fullmatch(r"[\d\s.]+[-+*].*\d", last)
@@ -185,7 +204,8 @@ def _unmarked_form(text: str) -> Form | None:
         has_result = re.search(r"=[^=]*\d[^=]*$|\b(?:get|is|gives|left)\b.*\d|\d.* left", sentence)
         if len(sentence) > LONGEST_ANSWER or sentence.endswith("?"):
             return None
-        if is_plan(sentence) and not (has_result and not re.match(r"(?i)first|let|首先", sentence)):
+        only_begins = re.match(r"(?i)first|let|首先|if (?!.*, .*\d)", sentence)
+        if is_plan(sentence) and (only_begins or not has_result):
             return None
         if not (is_finished(sentence) or is_alone or has_result or CONCLUSION.match(sentence)):
             # Without its full stop, only a short last line is taken as complete.
@@ -199,13 +219,19 @@ def _unmarked_form(text: str) -> Form | None:
     return None
 
 
+def _is_bare_list_number(text: str) -> bool:
+    """Spot a reply cut off just after the number of its next step."""
+    step = re.search(r"\n(\d\d?)\.$", text[-5:])
+    return step is not None and f"\n{int(step[1]) - 1}. " in f"\n{text}"
+
+
 def _is_short_line(sentence: str, text: str) -> bool:
     line = text.rpartition("\n")[2]
     return (
         len(line) < 60
         and len(sentence.split()) <= 4
         and trim(plain_math(line)) == trim(sentence)
-        and not re.search(r"(?i)\b(?:not|I|sorry)\b|[\u4e00-\u9fff].{10}", sentence)
+        and not re.search(r"(?i)\b(?:not|I|sorry|answer)\b|n't|[\u4e00-\u9fff].{10}", sentence)
     )
 
 
@@ -221,7 +247,8 @@ def _unmarked_options(text: str, options: Options) -> list[str]:
     sentences = _concluding_sentences(text)
     is_verdict = not re.match(r"(?i)option|choice|\S+ (?:is|and|for|with|as)\b", lines[0])
     concludes = bool(sentences) and CONCLUSION.match(sentences[0]) is not None
-    if opened[0] and len(listed) == 1 and is_verdict and not concludes:
+    is_complete = len(lines) > 1 or len(lines[0].split()) < 7 or "." in lines[0]
+    if opened[0] and len(listed) == 1 and is_verdict and is_complete and not concludes:
         return opened[0]
     if sentences and opened[-1] and (len(listed) == 1 or lines[-2:][0].endswith(":")):
         return opened[-1] if is_finished(lines[-1]) or len(lines[-1].split()) < 8 else []

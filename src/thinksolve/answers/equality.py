@@ -86,7 +86,9 @@ def words_key(text: str) -> str:
     """Reduce words to what matters: no case, accents, articles or punctuation."""
     text = unicodedata.normalize("NFKD", spell_in_digits(text).casefold())
     text = re.sub(r"[\u0300-\u036f']|(?<!\d)\.|\.(?!\d)", "", text)
-    text = re.sub(r"^(?:(?:it is|its|they are) )?(?:(?:the|an?) )?(?=\w)", "", text)
+    text = re.sub(
+        r"^(?:(?:it is|its|they are|there is|there are) )?(?:(?:the|an?) )?(?=\w)", "", text
+    )
     # Signs stay, to keep C from C++ and O- from O.
     text = re.sub(r"[,;:!?\"()&]|(?<=[a-z])-(?=[a-z\d])|(?<= )and(?= )", " ", text)
     key = " ".join(text.split())
@@ -191,6 +193,8 @@ def _expression_matches(a: Expression, b: Form) -> bool:
         other = as_interval(b.text) if isinstance(b, Expression) else b
         if isinstance(other, Collection):
             return bool(other.brackets) and _same_collection(interval, other)
+    if isinstance(b, Words) and len(b.text) == 1:
+        b = Expression(b.text)
     if isinstance(b, Expression):
         units_agree = not a.unit or not b.unit or a.unit == b.unit
         return units_agree and _same_fingerprint(a.text, b.text)
@@ -198,7 +202,7 @@ def _expression_matches(a: Expression, b: Form) -> bool:
         return False
     # The worker's digits end long before an error this small could be a real difference.
     return any(
-        abs(value - b.value) <= min(abs(value), 1) / Fraction(10**150)
+        abs(value - b.value) <= min(abs(value), Fraction(1)) / Fraction(10**150)
         or (len(values[0]) > 150 and _is_rounding(b.value, value))
         for value in _converted(Fraction(Decimal(values[0])), a.unit, b)
     )

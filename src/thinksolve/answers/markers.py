@@ -28,7 +28,8 @@ _BETWEEN_BOXES = re.compile(
 _TAG = re.compile(r"<(?:final_)?answer>", re.IGNORECASE)
 _CALL = re.compile(r"\b(?:Answer|Finish)[(\[] ?[\"']?([^\n\"]{1,200}?)[\"']? ?[)\]](?!\")")
 _JSON_KEY = re.compile(
-    r"[\"'](?:(?:final|correct)[ _]?)?(?:answer|答案)[\"'] ?:\s?|(?<=[{,] )answer: |(?<=\{)answer: ",
+    r"[\"'](?:(?:final|correct)[ _]?)?(?:answer|答案)[\"'] ?:\s?|(?<=[{,] )answer: "
+    r"|(?<=\{)answer: ",
     re.IGNORECASE,
 )
 _JSON_OTHER_KEY = re.compile(r"\"(?:result|choice|option|value)\" ?:\s?", re.IGNORECASE)
@@ -52,7 +53,8 @@ _FREE_PHRASE = re.compile(rf"{_PHRASE}|^(?-i:A):(?=[^\n]*\Z)", re.IGNORECASE | r
 _OPTION_PHRASE = re.compile(
     rf"{_PHRASE}|\b(?:correct|best|right|closest|final|my|(?:most )?(?:appropriate|suitable|likely"
     rf"|fitting|accurate|logical|reasonable|plausible)) (?:option|choice|one){_ABOUT} {_IS}(?: ?:)?"
-    r"|\b(?:correct|final|best) (?:option|choice):|\bI(?:'d|'ll| would| will)? (?:choose|pick|select"
+    r"|\b(?:correct|final|best) (?:option|choice):|\bI(?:'d|'ll| would| will)? (?:choose|pick"
+    r"|select"
     r"|go with)\b|(?<![不别])(?:故|应该?|所以|因此|我|题|^)选择?(?!项):?|正确的?选项[是为:]",
     re.IGNORECASE | re.MULTILINE,
 )
@@ -69,12 +71,14 @@ _ANSWER_LAST = re.compile(
 )
 _OPTION_LAST = re.compile(
     r"(?:\b(?i:option|choice|answer) \(?\w{1,4}\)?|\(\w{1,4}\)|(?:^|(?<=[.,] )|(?<=so ))[A-Z])"
-    r"(?=(?:[ ,(]{1,2}[\w ]{1,30}[,)]?)? (?:is|seems|must be|would be) (?:(?:the )?(?:correct|right)"
+    r"(?=(?:[ ,(]{1,2}[\w ]{1,30}[,)]?)? (?:is|seems|must be|would be) (?:(?:the )?(?:correct"
+    r"|right)"
     r"(?: answer| option| choice| one)?(?:[.,;!]|$| because| since| as)"
     r"|the (?:best|most \w+) (?:answer|option|choice|fit)))"
     r"|(?<![A-Za-z])[A-Z](?=(?:选?项)?是?正确)",
     re.MULTILINE,
 )
+_ANSWER_IS = re.compile(r"(?i)\banswer(?::| is(?! (?:correct|right)))")
 _NEXT_QUESTION = re.compile(r"^(?:Q|Question|Problem|User|Human)(?: \d+)?:", re.MULTILINE)
 
 
@@ -164,13 +168,20 @@ def _phrases(text: str, has_options: bool) -> Iterator[Mark]:
         if not sentences:
             continue
         sentence = sentences[0]
+        is_numbered_step = sentence == "1." and re.match(r"\s?1\. .*\n2\. ", window)
+        is_inside_box = sentence.count("}") > sentence.count("{") and "{" in text[: phrase.start()]
+        if is_numbered_step or is_inside_box:
+            continue
         # A line ending in a colon only introduces the next.
         if len(sentences) > 1 and sentence.endswith(":"):
             sentence = f"{sentence} {sentences[1]}"
-        if _BOX.search(sentence) or _CALL.search(sentence):
+        # A mark further on in the same sentence is the more exact one.
+        if _BOX.search(sentence) or _CALL.search(sentence) or _ANSWER_IS.search(sentence):
             continue
         start = phrase.end() + max(0, window.find(sentence[:8]))
-        yield Mark(sentence, start + len(sentence))
+        end = start + len(sentence)
+        # At the start of a line, "- 5" is a bullet point.
+        yield Mark(sentence.removeprefix("- ") if window[0] == "\n" else sentence, end)
     for phrase in _last(_ANSWER_LAST, text):
         if not _BOX.search(phrase[1]):
             yield Mark(re.sub(r"(?i)^(?:so|thus|hence|therefore) ", "", phrase[1]), phrase.end(1))

@@ -30,36 +30,47 @@ _CARDINAL = re.compile(
     re.IGNORECASE | re.ASCII,
 )
 _PART = re.compile(
-    rf"\b(?:(?P<whole>\d+) and )?(?P<count>\d+|an?)[ -](?P<part>{'|'.join(_PARTS)})s?\b(?![ -]grade)",
+    rf"\b(?:(?P<whole>\d+) and )?(?P<count>\d+|an?)[ -](?P<part>{'"
+    rf"|'.join(_PARTS)})s?\b(?![ -]grade)",
     re.IGNORECASE | re.ASCII,
 )
+_COMPOUND_ORDINAL = re.compile(rf"\b([2-9])0[ -]({'|'.join(list(ORDINALS)[:9])})$")
 _HALF_AFTER_UNIT = re.compile(r"\b(\d+) ([a-z]+) and a half\b")
 
 _HAN_DIGITS = "零〇一二两三四五六七八九"
 _HAN = rf"[{_HAN_DIGITS}十][{_HAN_DIGITS}十百千万亿]*(?:点[{_HAN_DIGITS}]+)?"
-# These start with a numeral but are ordinary words: "altogether", "same", "surely", "very".
-_HAN_NUMBER = re.compile(rf"(?!一[共样定起些直般致下]|十分(?![之钟])|[三四]角|四边)({_HAN})")
+# One numeral often starts an ordinary word (一共, 四川), so it counts only before a measure word.
+_MEASURE = (
+    "个只本人名位条张件辆次元块米厘毫克斤公吨升岁年月日天周小分秒倍度成支棵种份页台道又点比或和"
+)
+_HAN_NUMBER = re.compile(rf"(?=.(?:[{_HAN_DIGITS}十百千万亿{_MEASURE}]|[^一-鿿]|$)){_HAN}")
 _HAN_MIXED = re.compile(r"\d+[亿万千](?:\d+[万千百]?)+")
 
 
 def spell_in_digits(text: str) -> str:
     """Turn "two and a half" into "2 1/2", "负三十" into "-30", and so on."""
+    text = re.sub(r"(?i)^half(?: an?)? (?=[mb]illion|dozen|hour|day|year|mile)", "0.5 ", text)
     text = _CARDINAL.sub(_english_cardinal, text)
+    text = _COMPOUND_ORDINAL.sub(lambda match: f"{match[1]}{ORDINALS[match[2]]}", text)
     text = _HALF_AFTER_UNIT.sub(r"\1 1/2 \2", text)
     text = _PART.sub(_english_fraction, text)
-    text = re.sub(r"(?i)^half(?: an?)? (?=million|billion|dozen|hour|day|year|mile)", "0.5 ", text)
     text = re.sub(r"(?i)(?<!\d )\b(?:negative|minus) (?=\$?\d)", "-", text)
     if text.isascii():
         return text
     text = _HAN_MIXED.sub(_chinese_cardinal, text.replace("一半", "1/2"))
     text = _HAN_NUMBER.sub(_chinese_cardinal, text)
     text = re.sub(r"百分之([\d.]+)", r"\1%", text)
+    text = re.sub(r"(?<!\d)(\d)成(?![一-鿿])", r"\g<1>0%", text)
     text = re.sub(r"(\d+)分之(\d+)", r"\2/\1", text)
     text = re.sub(r"(\d+)个半", r"\1.5", re.sub(r"(?<=\d)又(?=\d)", " ", text))
     return re.sub(r"(?:负|零下) ?(?=\d)", "-", text)
 
 
 def _english_cardinal(match: re.Match[str]) -> str:
+    after = match.string[match.end() :]
+    # A title such as "Seven Samurai" is a name.
+    if match[0].istitle() and re.match(r" [A-Z][a-z]", after):
+        return match[0]
     whole, _, decimals = match[0].lower().partition(" point ")
     total = group = 0
     for word in re.findall(r"[a-z]+", whole):
@@ -85,7 +96,8 @@ def _english_fraction(match: re.Match[str]) -> str:
 
 
 def _chinese_cardinal(match: re.Match[str]) -> str:
-    import cn2an  # Slow to import, and most replies have no Chinese numerals.
+    # Slow to import, and most replies have no Chinese numerals.
+    import cn2an  # type: ignore[import-untyped, unused-ignore]
 
     numeral = match[0].replace("〇", "零")
     # The 千 of 千米 and 千克 belongs to the unit.

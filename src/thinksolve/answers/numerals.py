@@ -7,13 +7,15 @@ from fractions import Fraction
 from thinksolve.answers.number_words import SCALES
 
 _LARGEST_EXPONENT = 400
-_MAGNITUDES = SCALES | {"dozen": 12, "lakh": 10**5, "crore": 10**7, "bn": 10**9}
+_MAGNITUDES = SCALES | {"dozen": 12, "lakh": 10**5, "crore": 10**7, "mn": 10**6, "bn": 10**9}
 _MAGNITUDES |= {"百": 100, "千": 10**3, "万": 10**4, "亿": 10**8, "k": 10**3, "m": 10**6}
 _MAGNITUDE = (
-    rf" ?(?i:{'|'.join(SCALES)}|dozen|lakh|crore|bn)s?\b| ?(?:[百万亿]|千(?![米克瓦卡]))|[kKM]\b"
+    rf"\ ?(?i:{'|'.join(SCALES)}|dozen|lakh|crore|[mb]n)s?\b|\ ?(?:[百万亿]|千(?![米克瓦卡]))"
+    # In algebra, 2k is not two thousand.
+    r"|(?:[KM]|(?<=[\d.$]\d)k)\b"
 )
 _GROUPED = (
-    r"[1-9]\d{0,2}(?:(?:,\d{3})+|(?: \d{3})+(?!/)|(?:'\d{3})+|(?:_\d{3})+|(?:,\d\d)+,\d{3})(?!\d)"
+    r"[1-9]\d{0,2}(?:(?:,\d{3})+|(?:\ \d{3})+(?!/)|(?:'\d{3})+|(?:_\d{3})+|(?:,\d\d)+,\d{3})(?!\d)"
 )
 _DECIMAL = rf"(?:(?:{_GROUPED}|\d+)(?:\.\d+)?|\.\d+)"
 
@@ -21,15 +23,16 @@ NUMERAL = re.compile(
     rf"""(?:
         (?:(?P<whole>\d+)(?:\ ?(?=\\frac)|\ (?:and\ )?(?=\d+/)))?
         (?: \\frac\{{\ ?(?P<top>-?{_DECIMAL})\ ?\}}\{{\ ?(?P<bottom>-?{_DECIMAL})\ ?\}}
-          | (?P<over>{_DECIMAL})\ ?(?:/|\ out\ of\ |\ over\ )\ ?(?P<under>-?{_DECIMAL}) )
+          | (?P<over>{_DECIMAL})
+            \ ?(?:/|\ out\ of\ |\ (?:over|in)\ (?=\d{1, 3}$))\ ?(?P<under>-?{_DECIMAL}) )
       | (?P<stem>\d*\.\d*?)
         (?:\\(?:overline|bar)\{{(?P<period>\d+)\}} | (?P<run>\d{{1,6}}?)(?P=run)+\d?\.\.\.)
       | (?P<european>\d{{1,3}}(?:(?:\.\d{{3}})+,\d+|(?:\.\d{{3}}){{2,}}))
       | (?:(?P<mantissa>{_DECIMAL})\ ?[*x]\ ?)?10\ ?\^\ ?(?P<power>[-+]?\d+|[{{(][-+]?\d+[}})])
       | (?P<decimal>{_DECIMAL})(?:[eE](?P<exponent>[-+]?\d+))?
-    )""".replace("(?: \\d{3})", "(?:\\ \\d{3})")
-    + rf"(?P<magnitudes>(?:{_MAGNITUDE.replace(' ', '[ ]')}){{0,3}})",
-    re.VERBOSE,
+    )"""
+    + rf"(?P<magnitudes>(?:{_MAGNITUDE}){{0,3}})",
+    re.VERBOSE | re.ASCII,
 )
 
 
@@ -51,8 +54,8 @@ def numeral_value(match: re.Match[str]) -> Fraction | None:
         if abs(exponent) > _LARGEST_EXPONENT:
             return None
         value = _decimal(match["mantissa"] or match["decimal"] or "1") * Fraction(10) ** exponent
-    for word in re.findall(_MAGNITUDE, match["magnitudes"]):
-        value *= _MAGNITUDES[word.strip().lower().removesuffix("s")]
+    for word in re.findall(r"[A-Za-z]+|\S", match["magnitudes"]):
+        value *= _MAGNITUDES[word.lower().removesuffix("s")]
     return value
 
 

@@ -13,7 +13,7 @@ _FILLER = re.compile(
     r"|obviously|still|that)\b,? |[-:=>\"' ])+",
     re.IGNORECASE,
 )
-_OPTION_WORD = r"(?:(?i:(?:the )?(?:answer )?(?:option|choice|letter|answer))\b:? ?|选项)"
+_OPTION_WORD = r"(?:(?i:(?:the )?(?:answer )?(?:option|choice|letter))\b:? ?|选项)"
 _AFTER_LABEL = re.compile(
     r"$|[.:,;!\"'](?!\w)|[.:](?=[^\W\d])| ?[(\u4e00-\u9fff]| - "
     r"| (?:is|because|since|as|which|and|or|with|but|for|not|here)\b|/"
@@ -22,7 +22,7 @@ _DENIAL = re.compile(
     r"(?i)\b(?:not|never|neither|nor|cannot|incorrect|wrong|eliminate[ds]?|rule[ds]? out|except"
     r"|unlikely|false)\b|n't\b|不[是对正选]|错误|排除"
 )
-_HEDGE_LINK = r" ?(?:, ?(?:or |and )?|/|&|(?:or|and)(?: maybe| possibly| perhaps)? |或者?|和) ?"
+_HEDGE_LINK = r" ?(?:(?:, ?|\()?(?:or|and)(?: maybe| possibly| perhaps)? |[,/&]|或者?|和) ?"
 
 
 class Options:
@@ -150,5 +150,7 @@ def _key(text: str) -> str:
 def _affirmed_clauses(text: str) -> list[str]:
     """Keep the parts of a sentence that neither deny something nor give a reason."""
     claim = re.split(r",? (?:because|since|rather than|instead of|unlike) |, as ", text)[0]
-    clauses = re.split(r";|,? (?:but|so|while|whereas) |,? (?=and not )|, (?=not |所以|而)", claim)
+    clauses = re.split(
+        r";|,? (?:but|so|while|whereas) |,? (?=and not )|, (?=not |it is |it's |所以|而)", claim
+    )
     return [clause for clause in clauses if not _DENIAL.search(clause)]

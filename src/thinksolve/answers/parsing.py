@@ -14,7 +14,8 @@ _DEEPEST_NESTING = 6
 _FUNCTIONS = r"sqrt|cbrt|(?:arc)?(?:sin|cos|tan|cot|sec|csc)h?|log|ln|exp|abs|pi|inf|infinity"
 _QUALIFIER = re.compile(
     r"^(?:(?:about|approximately|approx\.?|around|roughly|exactly|just|only|simply|indeed|still"
-    r"|therefore|thus|also|actually|equal to|a total of|total|the(?= \d)),? |[≈~=] ?|大?约[为是]?|第)+",
+    r"|therefore|thus|also|actually|equal to|a total of|total|the(?= \d)),? |(?:=>|->|[≈~=→⇒∴]) ?"
+    r"|大?约[为是]?|第)+",
     re.IGNORECASE,
 )
 _NOUNS = re.compile(
@@ -24,11 +25,16 @@ _NOUNS = re.compile(
 # Words after a number that change or qualify its value, so they are not what it counts.
 _OPERATION = re.compile(
     rf"^ (?:squared|cubed|factorial|plus|minus|divided|root|point|is|are|was|were|and|{_FUNCTIONS}"
-    r"|times [a-z]$|to the)\b|\b(?:or|not|wrong|incorrect)\b|\b[a-z]+n't|或|不[是对]"
+    r"|times [a-z]$|to the)\b|\b(?:or|not|wrong|incorrect)\b|\b[a-z]+n't| than [a-z]$|或|不[是对]"
 )
 _NAME = r"(?:[A-Za-zα-ω]|\\[a-z]+)(?:_\{?\w+\}?)?(?:\^\{-1\})?(?:\([a-z]\))?"
+# What a question may ask the value of: x^3, f(2), AB, a + b.
+_TERM = r"[a-z]\^\{?\d\}?|[a-z]\(-?\d+\)|[A-Z]{2}|[a-z](?: ?[+*/-] ?[a-z])+"
+_NOT_VARIABLES = re.compile(
+    rf"\\[a-zA-Z]+|{_FUNCTIONS}|(?<=[\d)]) ?x ?(?=[\d(])|(?<=\d) ?(?:[ckm]m|ft|kg|ml|lbs?|hrs?)\b"
+)
 _MATRIX = re.compile(r"\\begin\{[pb]?matrix\}(.*)\\end\{[pb]?matrix\}")
-_LIST_SEPARATOR = re.compile(r"[,;](?: (?:and|or)\b)?| (?:and|or) |或者?|和")
+_LIST_SEPARATOR = re.compile(r"[,;](?: (?:and|or)\b)?| (?:and|or) |(?<=[ap]m|m\.) on |或者?|和")
 
 
 @lru_cache(maxsize=4096)
@@ -66,7 +72,7 @@ def _parse(text: str, depth: int) -> Form | None:
     if not text or not depth:
         return None
     return (
-        _parse_scalar(text)
+        _parse_scalar(re.sub(r"^(\d+) to (\d+) ratio$", r"\1:\2", text))
         or _parse_list(text, depth - 1)
         or _parse_equation(text, depth - 1)
         or _parse_bracketed(text, depth - 1)
@@ -143,9 +149,9 @@ def _parse_equation(text: str, depth: int) -> Form | None:
         return None
     if re.fullmatch(_NAME, sides[0]):
         return Named(sides[0], value)
-    has_unknown = _is_expression(sides[0]) and re.search(
-        r"[a-z]", re.sub(rf"\\[a-zA-Z]+|{_FUNCTIONS}|(?<=[\d)]) ?x ?(?=[\d(])", "", sides[0])
-    )
+    has_unknown = _is_expression(sides[0]) and re.search("[a-z]", _NOT_VARIABLES.sub("", sides[0]))
+    if len(sides) == 2 and isinstance(value, Quantity) and re.fullmatch(_TERM, sides[0]):
+        return Named(sides[0], value)
     if len(sides) == 2 and (has_unknown or re.search(" [a-z]{3}", sides[0])):
         return None
     return value if _is_expression(sides[0]) or _parse(sides[0], depth) else None
@@ -165,7 +171,9 @@ def _parse_bracketed(text: str, depth: int) -> Form | None:
     parts = _split(_without_grouping(inside), re.compile("[,;]"))
     if not (items := _parse_items(parts, depth)):
         return None
-    return items[0] if len(items) == 1 else Collection(brackets, items)
+    if len(items) > 1:
+        return Collection(brackets, items)
+    return Words(inside) if inside.isalpha() and inside.isascii() else items[0]
 
 
 def _is_balanced(text: str) -> bool:
@@ -187,8 +195,11 @@ def _parse_expression(text: str) -> Form | None:
         name, rest = take_unit(text[tail.start() :])
         if _NOUNS.fullmatch(rest) and not _OPERATION.search(rest) and text[-1] != "°":
             text, unit = text[: tail.start()], name
-    if not _is_expression(text) or re.fullmatch(r"[\d\s.,]+", text):
+    # "7 (12 - 5)" is a result and its working, not a product.
+    if not _is_expression(text) or re.fullmatch(r"[\d\s.,]+|[\d.,/]+ \([^a-zπ\\√]*\)", text):
         return None
+    if "=" in text and not re.search("[A-Za-zα-ω]", _NOT_VARIABLES.sub("", text)):
+        return _parse_scalar(text.rpartition("=")[2].strip())
     return Expression(text.removeprefix("+"), unit)
 
 
@@ -199,7 +210,9 @@ def _is_expression(text: str) -> bool:
         and re.fullmatch(r"[A-Za-zα-ω\d§√∛∞ .,^_+*/<>≤≥≠=|!°(){}\[\]-]+", bare)
         # Words, and names such as H2O or B12, are not products of variables.
         and not re.search(r"[A-Za-z]{4}|(?:^|[ (-])[A-Za-z]{3}(?: |$)|[A-Z]\d|[A-Z][a-z]", bare)
-        and not re.search(r"\b(?:is|of|or|to|in|on|at|as|if|it|so|we|he|be|no)\b|\d \d", bare)
+        and not re.search(
+            r"\b(?:i\.e|is|of|or|to|in|on|at|as|if|it|so|we|he|be|no)\b|(?<!_)\d \d", bare
+        )
         and not re.search(r"[-+*/^=,<>]$|^[*/^=,]|^[A-Z]/[A-Z]$", bare)
         and _is_balanced(bare)
     )

@@ -2,7 +2,8 @@
 
 import re
 
-from thinksolve.answers.forms import Form, Quantity, Words
+from thinksolve.answers.equality import same_form
+from thinksolve.answers.forms import Collection, Form, Quantity, Words
 from thinksolve.answers.notation import LONGEST_ANSWER, plain_math, tidy, trim
 from thinksolve.answers.number_words import spell_in_digits
 from thinksolve.answers.parsing import parse_value, parse_words
@@ -11,22 +12,31 @@ from thinksolve.answers.scalars import MONTH, take_scalar
 _LONGEST_WORDS = 12
 _ASIDE = re.compile(
     r",? (?:because|since|as|which|where|when|so that|given|due to|based on|but|although|not|i\.e\."
-    r"|rather than|instead of|and not)(?= )|; | - | \((?=[^()]*\)\W*$)|, ?(?:因为|即|而不是)"
+    r"|rather than|instead of|and not)(?= )|, (?:the|an?) |; | - | \((?=[^()]*\)\W*$)|, ?(?:因为"
+    r"|即|而不是)"
 )
+_CONSEQUENCE = re.compile(r"[,;] (?:and )?(?:so|thus|therefore|hence|leaving|for a total)\b|, 所以")
 _REASON = re.compile(
     r",? (?:because|since|as there|given that|rather than|instead of) |, not |因为"
 )
 _YES_OR_NO = re.compile(r"(?i)(yes|no|true|false)(?:[,.!;:]| -| because| since|$)")
 _HEDGE = re.compile(
-    r"(?i)\d[^\d]{0,12}(?:\bor\b|或)[^\d]{0,12}\d|\bbetween \W?\d[^ ]* and \W?\d|\d to \W?\d"
+    r"(?i)\d[^\d]{0,12}(?:\bor\b|或)[^\d]{0,12}\d|\bbetween \W?\d[^ ]* and \W?\d"
+    r"|\d to \W?\d(?!\d* [ap]m)"
 )
+_SECOND_GUESS = re.compile(r"(?:or|but) (?:maybe|possibly|perhaps|it (?:could|might))|otherwise")
+_ALTERNATIVE = re.compile(r"\(or ([^()]+)\)")
 _LINK = re.compile(r"[=≈]|: |\b(?:is|are|was|were|be|equals|equal to|get|gives)\b:?|等于|[是为]")
 _VALUE_START = re.compile(
     rf"(?<![A-Za-z\d.^_{{/])(?:(?<![\d)] )(?<!\))-)?(?:[$€£¥₹] ?|Rs\.? ?)?-?(?:\.?\d|\\frac)"
     rf"|\b(?:{MONTH}) \d|[上下]午\d|早上\d|晚上\d"
 )
-_OPERATOR_BEFORE = re.compile(r"(?:[+*/^√(<>≤≥≠]|\S -|\d-|\d x|sqrt|\\[a-z]+) ?$")
-_OPERATOR_AFTER = re.compile(r" ?(?:[+*^√π\\<>≤≥]|[-/x] ?[$(]?\d)|[A-Za-z}]|\.\d")
+_OPERATOR_BEFORE = re.compile(
+    r"(?:[+*/^√(<>≤≥≠]|\S -|\d-|\d x|sqrt|\\[a-z]+|\d (?:times|plus|minus|divided by)|% of) ?$"
+)
+_OPERATOR_AFTER = re.compile(
+    r" ?(?:[+*^√π\\<>≤≥]|[-/x] ?[$(]?\d)|[A-Za-z}]|[.']\d| (?:times|plus|minus|divided by) \d"
+)
 _DENIED = re.compile(
     r"(?i)(?:\bnot|n't|\bnever|\bneither|\bnor|\b(?:more|less|fewer|greater) than)"
     r"(?: be| have| equal(?: to)?| get)? $|不是$|不等于$"
@@ -34,7 +44,8 @@ _DENIED = re.compile(
 _REFERENCE = re.compile(r"(?i)(?:\b(?:step|part|question|problem|equation|case|figure)|#|第) ?$")
 _CIRCUMSTANCE = re.compile(
     r"(?i)\b(?:(?<!total )(?<!average )(?<!profit )(?<!cost )of|in|for|after|on|over|from|per|the"
-    r"|all|each|every|than|her|his|their|those|these|to (?:buy|make|get|\w+ all)|within|during"
+    r"|all|each|every|than|(?<!take )(?<!takes )(?<!took )(?<!cost )(?<!costs )her|his|their|those"
+    r"|these|to (?:buy|make|get|\w+ all)|within|during"
     r"|among|across|if \w+ \w+|with|at|by|into|day|week|year) $"
 )
 _STATEMENT = re.compile(r"(?P<subject>.+?) (?:is|are|was|were) (?P<predicate>.+)")
@@ -50,14 +61,20 @@ def read_phrase(text: str, *, enclosed: bool = False) -> Form | None:
     if verdict := _YES_OR_NO.match(text):
         return parse_words(verdict[1])
     if value := parse_value(text):
-        return value
+        return _without_repeats(value, text)
     if label := re.match(r"(?:[Oo]ption )?\(?([A-J])\)(?! ?(?:or|and|,))|[Oo]ption ([A-J])$", text):
         return Words(label[1] or label[2])
     head = _ASIDE.split(text, maxsplit=1)[0]
-    if re.match(r"(?i)(?:either|not|neither|between|maybe) .*\d", text) or _is_hedged(text, head):
+    if re.match(r"(?i)(?:either|not|neither|between|maybe) .*\d", text) or _SECOND_GUESS.search(
+        text
+    ):
         return None
     if value := parse_value(head) or parse_value(head.partition(", ")[0]):
-        return value
+        # "1/2 (or 0.5)" repeats itself; "5 (or 6)" does not.
+        other = parse_value(aside[1]) if (aside := _ALTERNATIVE.search(text)) else None
+        return value if other is None or same_form(value, other) else None
+    if re.search(r"\d (?:less|more) than [a-z]$", text):
+        return parse_words(text)
     is_name = re.fullmatch(_NAME, head) or not re.search(r"(?<![A-Za-z\d-])-?\d|\\frac", head)
     if not is_name and not (enclosed and "\\" in text) and (value := read_sentence(text)):
         return value
@@ -67,11 +84,12 @@ def read_phrase(text: str, *, enclosed: bool = False) -> Form | None:
     return parse_words(words) if enclosed or len(words.split()) <= _LONGEST_WORDS else None
 
 
-def _is_hedged(text: str, head: str) -> bool:
-    """Spot a second guess in an aside, as in "5 (or maybe 6)"."""
-    return bool(re.search(r"(?:or|but) (?:maybe|possibly|perhaps|it (?:could|might))", text)) or (
-        re.fullmatch(r"\W*[\d.]+ to [\d.]+\W*", head) is not None and " ratio" in text
-    )
+def _without_repeats(value: Form, text: str) -> Form:
+    """Read "1/2 or 50%" as one answer given twice."""
+    if not isinstance(value, Collection) or value.brackets or not re.search(r"\bor\b|或", text):
+        return value
+    first = value.items[0]
+    return first if all(same_form(first, item) for item in value.items) else value
 
 
 def read_sentence(sentence: str) -> Form | None:
@@ -79,6 +97,10 @@ def read_sentence(sentence: str) -> Form | None:
     sentence = trim(sentence)
     if value := parse_value(sentence):
         return value
+    if re.search(r"\d", consequence := _CONSEQUENCE.split(sentence)[-1]):
+        sentence = consequence
+    if re.search(r"(?i)\b(?:ratio|odds)\b", sentence):
+        sentence = re.sub(r"(?<=\d) to (?=\d)", ":", sentence)
     claim = _REASON.split(sentence, maxsplit=1)[0]
     if re.search(r"\d", claim):
         sentence = claim
@@ -101,8 +123,10 @@ def _read_linked_value(sentence: str) -> Form | None:
         before, after = sentence[: link.start()], sentence[link.end() :]
         if re.search(r"(?:not|n't|不) ?$", before) or " than " in after:
             continue
-        if value := parse_value(after):
-            return value
+        value = parse_value(after)
+        # In "is 60, and 60 - 15 = 45" the commas join steps, not answers.
+        if value and not (isinstance(value, Collection) and re.search(r"\d ?=", after)):
+            return _without_repeats(value, after)
     return None
 
 

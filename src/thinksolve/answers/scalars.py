@@ -107,7 +107,7 @@ def _take_quantity(text: str) -> tuple[Quantity, str] | None:
     if (prefix["sign"] or "").startswith("-") != bool(prefix["inner_sign"]):
         value = -value
     # ASDiv and some models put the unit in brackets: "16 (m)".
-    if bracketed := re.match(r" ?\(([^()\d]+)\)", rest):
+    if bracketed := re.match(r" ?\((?!or )([^()\d]+)\)", rest):
         unit, rest = take_unit(f" {bracketed[1]}")[0], rest[bracketed.end() :]
         if not re.search("[A-Za-z]{2}", bracketed[1]) and not unit:
             rest = bracketed[0] + rest

@@ -11,7 +11,8 @@ _END = re.compile(
 _DISPLAY_MATH = re.compile(r"\\\[[^\[]{1,600}?\\\]|\$\$[^$]{1,600}\$\$")
 
 REFUSAL = re.compile(
-    r"\b(?:I|we)(?: a?m| are|'m| really| still| simply| just)?"
+    r"\b(?:I|we(?! can\S* (?:not )?(?:have|buy|use|take|make|divide|split)))"
+    r"(?: a?m| are|'m| really| still| simply| just)?"
     r" (?:cannot|can ?not|can't|could not|couldn't|won't|will not|unable|not able|refuse|give up"
     r"|decline|must decline|have no (?:idea|way)|(?:do not|don't) (?:know|understand|have)"
     r"|not sure|unsure|need more)\b"
@@ -23,6 +24,8 @@ REFUSAL = re.compile(
     r"|\b(?:impossible|not possible|no way|unable) to (?:determine|answer|solve|calculate|know|tell"
     r"|say|compute|provide|help)|\bunanswerable\b|\bplease (?:provide|clarify)\b"
     r"|\b(?:question|problem) is (?:unclear|incomplete|ambiguous|missing)|^(?:unknown|n/a)\W*$"
+    r"|^(?:I'm |I am )?sorry\b|\bI apologi[sz]e, but|\bit depends on|\b(?:is|are) missing\.$"
+    r"|\b(?:question|problem) does(?: not|n't) (?:say|give|provide|specify|state|tell|mention)"
     r"|无法(?:作答|回答|确定|解答|计算|求|得出|判断|解决|提供|给出)|不能(?:确定|回答)|不知道|不确定"
     r"|[件息]不[足够全]|缺少",
     re.IGNORECASE,
@@ -39,7 +42,8 @@ _DANGLING = re.compile(
 )
 _PLAN = re.compile(
     r"^\W{0,3}(?:step \d+\W+)?(?:first|next|now|then|let|to (?:find|solve|calculate|get)|suppose|if"
-    r"|we (?:need|must|will|know|start|are given)|I (?:need|will)|given)\b|^(?:首先|接下来|然后|先|再|设)",
+    r"|we (?:need|must|will|know|start|are given)|I (?:need|will)|given)\b|^(?:首先|接下来|然后|先"
+    r"|再|设)",
     re.IGNORECASE,
 )
 

@@ -14,12 +14,15 @@ _STATEMENTS = [
     for pattern in (
         rf"\b(?:(?:and|with) )?(?:(?:my|a|overall) (?:level of )?{_KIND}{_SUBJECT}"
         rf" ?(?:is|of|at|would be|[:=])?|{_KIND}[\"']?(?: \([^()\n]{{1,12}}\))? ?[:=]"
-        rf"|(?:the )?confidence{_SUBJECT}(?: is| of)?)[ \n:]{{0,3}}[\"'$]?{_AMOUNT}[\"'$]?",
+        rf"|(?:the )?confidence{_SUBJECT}(?: is| of)?)(?: -)?[ \n:]{{0,3}}[\"'$]?{_AMOUNT}[\"'$]?",
         rf"(?:\b(?:(?:and|but) )?(?:I am|I'm|I feel|with) )?(?<![\d.]){_AMOUNT}(?<=[%t]) "
         r"(?:sure|certain|confident|confidence|certainty)\b(?! (?:interval|level|bound|limit))"
         r"(?: (?:of|about|in) (?:this|that|it|my answer)\b(?: answer)?| that\b)?",
+        rf"(?:there(?: is|'s) )?(?:an? )?(?<![\d.]){_AMOUNT} (?:chance|probability) (?:that |of )?"
+        r"(?:I am|I'm|(?:this|it|that|(?:my|this|the) answer) is|being) (?:right|correct)",
         rf"<confidence> ?{_AMOUNT} ?</confidence>",
-        rf"(?:我的?|我对.{{1,8}}的)?(?:置信度|信心|把握|可信度|自信度|确信度)大?约?[是为有]? ?:? ?{_AMOUNT}",
+        rf"(?:我的?|我对.{{1,8}}的)?(?:置信度|信心|把握|可信度|自信度"
+        rf"|确信度)大?约?[是为有]? ?:? ?{_AMOUNT}",
         rf"我?有 ?{_AMOUNT} ?的?(?:把握|信心)|我 ?(?P<sure>\d{{1,3}})%(?:确定|肯定)",
     )
 ]

@@ -14,7 +14,10 @@ from decimal import Context, Decimal
 from typing import Any
 
 import sympy
-from latex2sympy2_extended.latex2sympy2 import ConversionConfig, latex2sympy
+from latex2sympy2_extended.latex2sympy2 import (  # type: ignore[import-untyped, unused-ignore]
+    ConversionConfig,
+    latex2sympy,
+)
 
 _PROCESSOR_SECONDS = 3.0
 _MEMORY_BYTES = 2 * 2**30

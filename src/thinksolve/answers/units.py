@@ -95,7 +95,7 @@ for _row in _TABLE.strip().splitlines():
 _NAMES["L"] = "liters"
 
 CURRENCIES = frozenset({"dollars", "euros", "GBP", "yuan", "yen", "rupees"})
-CURRENCY_SIGN = r"(?:US ?)?(?P<currency>[$€£¥₹]|(?:Rs|USD|EUR|GBP|RMB|INR)(?![a-z]))\.? ?"
+CURRENCY_SIGN = r"(?:US ?)?(?P<currency>[$€£¥₹]|(?:Rs|USD|EUR|GBP|RMB|INR)(?![a-z]))(?:(?<=s)\.)? ?"
 # A spelling that may mean either of two units.
 _AMBIGUOUS = [{"degrees", "°C"}, {"degrees", "°F"}, {"pounds", "GBP"}, {"yuan", "yen"}]
 
@@ -106,12 +106,14 @@ _NAME = "|".join(
 )
 _POWER = r" ?\^ ?\{?[23]\}?|[23]\b| squared| cubed"
 _UNIT = re.compile(
-    rf"[ -]?(?:more |fewer |extra |additional |full )?(?P<prefix>(?:square|sq\.?|cubic) ?|[平立]方)?"
+    rf"[ -]?(?:more |fewer |extra |additional |full )?(?P<prefix>(?:square|sq\.?|cubic) ?"
+    rf"|[平立]方)?"
     rf"(?!(?:in|A) [a-z\d])(?P<name>{_NAME})(?P<power>{_POWER})?"
     rf"(?:(?: ?/ ?| per | an? |每)(?P<per>{_NAME})(?P<per_power>{_POWER})?)?",
     re.ASCII,
 )
-_SPEEDS = {"mph": "miles/hour", "kph": "km/hour", "kmph": "km/hour", "kmh": "km/hour"}
+_SPEEDS = {"mph": "miles/h", "kph": "km/h", "kmph": "km/h", "kmh": "km/h"}
+_PER_TIME = {"seconds": "s", "minutes": "min", "hours": "h"}
 _SPEED = re.compile(rf" ?({'|'.join(_SPEEDS)})\b", re.IGNORECASE | re.ASCII)
 _BASE = re.compile(r"_\{? ?(\d{1,2}) ?\}?")
 
@@ -135,8 +137,8 @@ def take_unit(text: str) -> tuple[str, str]:
     # "Hours a day" answers "how many hours", but a speed is not a distance.
     if match["per"] and _measure(unit)[0] == "length":
         per = unit_name(match["per"])
-        if per in ("seconds", "minutes", "hours"):
-            unit += f"/{per.removesuffix('s')}{_exponent(match['per_power'])}"
+        if per in _PER_TIME:
+            unit += f"/{_PER_TIME[per]}{_exponent(match['per_power'])}"
     return unit, text[match.end() :]
 
 
