@@ -113,6 +113,7 @@ RIGHT = [
     # Markers and prose
     ("Answer: 12 - 5 = 7 apples", "7"),
     ("The answer is: 7", "7"),
+    ("The answer is7.", "7"),
     ("The answer is that Tom has 7 apples left.", "7"),
     ("The answer is 7 because 12 - 5 = 7, and 5 were eaten.", "7"),
     ("The answer is 7 (12 - 5).", "7"),

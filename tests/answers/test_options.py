@@ -60,6 +60,7 @@ CITIES = {"A": "北京", "B": "上海", "C": "广州", "D": "深圳"}
         ("Answer: A and B", None),
         ("Answer: A/B", None),
         ("Answer: AB", None),
+        ('Answer("A") and Answer("B")', None),
         ("Answer: B (or C)", None),
         ("Answer: B, or maybe C", None),
         ("Answer: (A) iron or (B) copper", None),

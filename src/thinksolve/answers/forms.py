@@ -64,8 +64,9 @@ class Date:
     day: int
 
     def __str__(self) -> str:
-        year = "" if self.year is None else f", {self.year:04}"
-        return f"{MONTHS[self.month - 1]} {self.day}{year}"
+        year = "" if self.year is None else f" {self.year:04}"
+        # Day first needs no comma, which would split the date inside a list.
+        return f"{self.day} {MONTHS[self.month - 1]}{year}"
 
 
 @dataclass(frozen=True)

@@ -41,7 +41,7 @@ _JSON_VALUE = re.compile(
 _ABOUT = (
     r"(?: (?:to|for|of|from|among) [^.:\n=]{1,80}?| here| then| therefore|,? in [a-z ]{1,20},?)?"
 )
-_IS = r"(?:is|are|would be|will be|should be|must be|becomes|remains|comes (?:out )?to|equals)\b"
+_IS = r"(?:is|are|would be|will be|should be|must be|becomes|remains|comes (?:out )?to|equals)(?![a-z'])"
 _PHRASE = (
     rf"\banswers?(?: choice| option)?{_ABOUT} {_IS}(?: ?:)?"
     r"|\banswers?(?: \([^()\n]{1,30}\))? ?(?::|=|->|→| - )|^(?:#{1,6} )?(?:final )?answer\.?$"
@@ -85,7 +85,7 @@ _NEXT_QUESTION = re.compile(r"^(?:Q|Question|Problem|User|Human)(?: \d+)?:", re.
 def find_marks(text: str, has_options: bool) -> list[Mark]:
     """List the marked answers of a tidied reply, the most authoritative first."""
     fields = list(_json_fields(text))
-    marks = [*_boxes(text), *_tags(text), *_phrases(text, has_options)]
+    marks = [*_boxes(text), *_tags(text), *_calls(text), *_phrases(text, has_options)]
     if fields:
         # Phrases inside the object are its reasoning, which the answer field overrules.
         object_end = max(text.rfind("}"), fields[-1].end)
@@ -134,8 +134,15 @@ def _tags(text: str) -> Iterator[Mark]:
     for tag in _last(_TAG, text):
         content = text[tag.end() : tag.end() + LONGEST_ANSWER + 1].partition("</")[0]
         yield Mark(content, tag.end() + len(content), enclosed=True)
+
+
+def _calls(text: str) -> list[Mark]:
+    marks: list[Mark] = []
     for call in _last(_CALL, text):
-        yield Mark(call[1], call.end(), enclosed=True)
+        is_pair = marks and text[marks[-1].end : call.start()] in (" and ", " or ", ", ")
+        content = f"{marks.pop().text}, {call[1]}" if is_pair else call[1]
+        marks.append(Mark(content, call.end(), enclosed=True))
+    return marks
 
 
 def _json_fields(text: str) -> Iterator[Mark]:

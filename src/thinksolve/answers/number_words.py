@@ -30,8 +30,8 @@ _CARDINAL = re.compile(
     re.IGNORECASE | re.ASCII,
 )
 _PART = re.compile(
-    rf"\b(?:(?P<whole>\d+) and )?(?P<count>\d+|an?)[ -](?P<part>{'"
-    rf"|'.join(_PARTS)})s?\b(?![ -]grade)",
+    rf"\b(?:(?P<whole>\d+) and )?(?P<count>\d+|an?)[ -]"
+    rf"(?P<part>{'|'.join(_PARTS)})s?\b(?![ -]grade)",
     re.IGNORECASE | re.ASCII,
 )
 _COMPOUND_ORDINAL = re.compile(rf"\b([2-9])0[ -]({'|'.join(list(ORDINALS)[:9])})$")

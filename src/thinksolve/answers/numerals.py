@@ -24,7 +24,7 @@ NUMERAL = re.compile(
         (?:(?P<whole>\d+)(?:\ ?(?=\\frac)|\ (?:and\ )?(?=\d+/)))?
         (?: \\frac\{{\ ?(?P<top>-?{_DECIMAL})\ ?\}}\{{\ ?(?P<bottom>-?{_DECIMAL})\ ?\}}
           | (?P<over>{_DECIMAL})
-            \ ?(?:/|\ out\ of\ |\ (?:over|in)\ (?=\d{1, 3}$))\ ?(?P<under>-?{_DECIMAL}) )
+            \ ?(?:/|\ out\ of\ |\ (?:over|in)\ (?=\d+$))\ ?(?P<under>-?{_DECIMAL}) )
       | (?P<stem>\d*\.\d*?)
         (?:\\(?:overline|bar)\{{(?P<period>\d+)\}} | (?P<run>\d{{1,6}}?)(?P=run)+\d?\.\.\.)
       | (?P<european>\d{{1,3}}(?:(?:\.\d{{3}})+,\d+|(?:\.\d{{3}}){{2,}}))
