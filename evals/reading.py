@@ -52,18 +52,18 @@ def report_recording(path: Path, show: int) -> None:
     for row in read_lines(path):
         for sample in row["samples"]:
             text, choices = sample["text"], row.get("choices")
-            answer = read_reply(text, choices).answer
             ours, theirs = grade(text, row["gold"], choices), publisher_verdict(row, sample)
             # ZeroEval publishes each model's accuracy instead of labels.
             tallies[f"{name} {sample['model']}" if name.startswith("zeroeval") else name].update(
                 replies=1,
-                unread=answer is None,
+                unread=not ours and read_reply(text, choices).answer is None,
                 right=ours,
                 labelled=theirs is not None,
                 only_ours=ours and theirs is False,
                 only_theirs=not ours and theirs is True,
             )
             if theirs is not None and ours != theirs:
+                answer = read_reply(text, choices).answer
                 disagreements.append(f"  gold {row['gold']!r}, read {answer!r}: {text[-200:]!r}")
     for title, tally in tallies.items():
         agreed = tally["labelled"] - tally["only_ours"] - tally["only_theirs"]

@@ -141,3 +141,16 @@ def test_an_option_listed_twice_is_right_under_either_label():
     choices = {"A": "tin", "B": "lead", "C": "tin"}
     assert grade("Answer: C", "A", choices)
     assert not grade("Answer: B", "A", choices)
+
+
+def test_options_that_share_only_a_number_are_different():
+    choices = {"A": "two French novels", "B": "two Russian novels"}
+    assert not grade("Answer: B", "A", choices)
+    assert read_reply("The answer is two Russian novels.", choices).answer == "B"
+    assert read_reply("The answer is 2.", choices).answer is None
+
+
+def test_an_option_may_be_a_question():
+    choices = {"A": "Was the sample random?", "B": "Who paid for it?"}
+    assert read_reply("Answer: (B) Who paid for it?", choices).answer == "B"
+    assert read_reply("Answer: B?", choices).answer is None

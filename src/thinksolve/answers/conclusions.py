@@ -95,7 +95,8 @@ def final_option(text: str, options: Options) -> str | None:
                 labels = revised
             elif _ERROR_ADMITTED.search(rest):
                 labels = _unmarked_options(rest, options)
-        elif mark.text.endswith("?") or (not mark.enclosed and mark.text.endswith(" or")):
+        elif re.fullmatch(r"(?:\S+ ){0,2}\S*\?|.* or", mark.text):
+            # "B?" and "B or" are undecided, but an option's own text may be a question.
             return None
         return labels[0] if len(labels) == 1 else None
     labels = _unmarked_options(text, options)

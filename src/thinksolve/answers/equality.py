@@ -101,6 +101,8 @@ def _matches(a: Form, b: Form) -> bool:
         case Words(), Words():
             return words_key(a.text) == words_key(b.text)
         case Quantity(), Quantity():
+            if a.direction and b.direction and a.direction != b.direction:
+                return False
             return any(_same_number(b.value, value) for value in _converted(a.value, a.unit, b))
         case Named(), Named():
             return same_form(a.value, b.value) if a.name == b.name else _same_equation(a, b)

@@ -19,9 +19,11 @@ def _with_unit(amount: str, unit: str) -> str:
 class Quantity:
     value: Fraction
     unit: str = ""
+    # A word that acts as a sign, as in "2% loss" or "5 km north".
+    direction: str = ""
 
     def __str__(self) -> str:
-        return _with_unit(write_number(self.value), self.unit)
+        return f"{_with_unit(write_number(self.value), self.unit)} {self.direction}".strip()
 
 
 @dataclass(frozen=True)
@@ -109,5 +111,5 @@ def canonical_text(form: Form) -> str:
     if isinstance(form, Named) and not isinstance(form.value, Expression):
         form = form.value
     if isinstance(form, Quantity) and form.unit in CURRENCIES:
-        form = Quantity(form.value)
+        form = Quantity(form.value, direction=form.direction)
     return str(form)

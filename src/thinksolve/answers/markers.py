@@ -41,7 +41,7 @@ _JSON_VALUE = re.compile(
 _ABOUT = (
     r"(?: (?:to|for|of|from|among) [^.:\n=]{1,80}?| here| then| therefore|,? in [a-z ]{1,20},?)?"
 )
-_IS = r"(?:is|are|would be|will be|should be|must be|becomes|remains|comes (?:out )?to|equals)(?![a-z'])"
+_IS = r"(?:is|are|(?:would|will|should|must) be|becomes|remains|comes (?:out )?to|equals)(?![a-z'])"
 _PHRASE = (
     rf"\banswers?(?: choice| option)?{_ABOUT} {_IS}(?: ?:)?"
     r"|\banswers?(?: \([^()\n]{1,30}\))? ?(?::|=|->|→| - )|^(?:#{1,6} )?(?:final )?answer\.?$"

@@ -29,6 +29,7 @@ class Options:
     """The options of one question."""
 
     def __init__(self, choices: dict[str, str]) -> None:
+        self._texts = {label: text.strip() or label for label, text in choices.items()}
         self._forms = {label: parse_answer(text) for label, text in choices.items()}
         self._keys = {label: _key(text) for label, text in choices.items()}
         spellings = {label: tidy(label).strip("(). ") or label for label in choices}
@@ -43,7 +44,7 @@ class Options:
 
     def are_interchangeable(self, a: str, b: str) -> bool:
         """Say whether two labels are one option, which some data sets list twice."""
-        return a == b or (self._forms[a] is not None and self._forms[a] == self._forms[b])
+        return self._texts[a] == self._texts[b]
 
     def read_phrase(self, text: str) -> list[str]:
         """List the options that a marked answer names; more than one is a hedge."""
@@ -80,7 +81,7 @@ class Options:
             return []
         if re.match(r"(?i)(?: \w+)? is (?:not|wrong|incorrect)", rest) and label not in named:
             return []
-        if any(self.are_interchangeable(label, other) for other in named):
+        if any(self._keys[label] == self._keys[other] for other in named):
             return [label]
         if link := re.match(_HEDGE_LINK, rest):
             second = self._label.match(rest, link.end())
@@ -98,8 +99,14 @@ class Options:
         return self._labels.get(match["label"]) or self._labels.get(match["label"].lower())
 
     def _by_text(self, text: str) -> list[str]:
-        key = _key(text)
-        return [label for label, own in self._keys.items() if key and own == key][:1]
+        if not (key := _key(text)):
+            return []
+        exact = [label for label, own in self._texts.items() if own == text]
+        return self._distinct(exact or [label for label, own in self._keys.items() if own == key])
+
+    def _distinct(self, labels: list[str]) -> list[str]:
+        """Keep the first label of an option that is listed twice."""
+        return list({self._texts[label]: label for label in reversed(labels)}.values())
 
     def _by_value(self, text: str, *, marked: bool) -> list[str]:
         if not marked and _DENIAL.search(text):
@@ -108,9 +115,10 @@ class Options:
         if value is None:
             return []
         exact = [label for label, form in self._forms.items() if form == value]
-        return exact[:1] or [
-            label for label, form in self._forms.items() if form and same_form(value, form)
-        ]
+        return self._distinct(
+            exact
+            or [label for label, form in self._forms.items() if form and same_form(value, form)]
+        )
 
     def _mentioned_labels(self, text: str) -> list[str]:
         found = []

@@ -25,7 +25,8 @@ _NOUNS = re.compile(
 # Words after a number that change or qualify its value, so they are not what it counts.
 _OPERATION = re.compile(
     rf"^ (?:squared|cubed|factorial|plus|minus|divided|root|point|is|are|was|were|and|{_FUNCTIONS}"
-    r"|times [a-z]$|to the)\b|\b(?:or|not|wrong|incorrect)\b|\b[a-z]+n't| than [a-z]$|或|不[是对]"
+    r"|times [a-z]$|to the)\b|\b(?:or|not|is|are|wrong|incorrect)\b"
+    r"|\b[a-z]+n't| than [a-z]$|或|不[是对]"
 )
 _NAME = r"(?:[A-Za-zα-ω]|\\[a-z]+)(?:_\{?\w+\}?)?(?:\^\{-1\})?(?:\([a-z]\))?"
 # What a question may ask the value of: x^3, f(2), AB, a + b.
@@ -33,6 +34,9 @@ _TERM = r"[a-z]\^\{?\d\}?|[a-z]\(-?\d+\)|[A-Z]{2}|[a-z](?: ?[+*/-] ?[a-z])+"
 _NOT_VARIABLES = re.compile(
     rf"\\[a-zA-Z]+|{_FUNCTIONS}|(?<=[\d)]) ?x ?(?=[\d(])|(?<=\d) ?(?:[ckm]m|ft|kg|ml|lbs?|hrs?)\b"
 )
+_DIRECTIONS = {word: word for word in ("profit", "loss", "increase", "decrease")}
+_DIRECTIONS |= {word: word for word in ("north", "south", "east", "west")}
+_DIRECTIONS |= {"gain": "profit", "bc": "BC", "bce": "BC", "ad": "AD", "ce": "AD"}
 _MATRIX = re.compile(r"\\begin\{[pb]?matrix\}(.*)\\end\{[pb]?matrix\}")
 _LIST_SEPARATOR = re.compile(r"[,;](?: (?:and|or)\b)?| (?:and|or) |(?<=[ap]m|m\.) on |或者?|和")
 
@@ -84,6 +88,9 @@ def _parse_scalar(text: str) -> Form | None:
     if not (taken := take_scalar(re.sub(r"^-\(([\d/.]+)\)$", r"-\1", text))):
         return None
     form, rest = taken
+    direction = _DIRECTIONS.get(rest.strip().replace(".", "").lower())
+    if direction and isinstance(form, Quantity):
+        return Quantity(form.value, form.unit, direction)
     return form if _NOUNS.fullmatch(rest) and not _OPERATION.search(rest) else None
 
 
