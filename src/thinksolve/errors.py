@@ -4,10 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from difflib import get_close_matches
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from pydantic import ValidationError
 
 
 class ThinksolveError(Exception):
@@ -26,18 +22,18 @@ class ModelError(ThinksolveError):
     """A model cannot be loaded or used."""
 
 
+class StorageError(ThinksolveError):
+    """The store or an output file cannot be written."""
+
+
+class BudgetReached(ThinksolveError):
+    """The next call could take a run past its budget."""
+
+    exit_status = 3
+
+
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A sentence naming the nearest known word, or all of them if none is near."""
     names = list(known)
     nearest = get_close_matches(word.lower(), names, n=1)
     return f"Did you mean '{nearest[0]}'?" if nearest else f"Use one of: {', '.join(names)}."
-
-
-def describe_invalid(error: ValidationError) -> str:
-    """Pydantic's first complaint in one line, without the value, which may be huge or secret."""
-    problem = error.errors()[0]
-    if problem["type"] == "value_error":
-        return str(problem["ctx"]["error"])
-    place = ".".join(str(part) for part in problem["loc"])
-    message = problem["msg"].replace("Input should", "should")
-    return f"'{place}' {message[0].lower()}{message[1:]}."

@@ -15,3 +15,7 @@ def cache_folder() -> Path:
     """For what can be made again, such as converted models."""
     home = chosen_home()
     return home / "cache" if home else platformdirs.user_cache_path("thinksolve")
+
+
+def default_store() -> Path:
+    return (chosen_home() or platformdirs.user_data_path("thinksolve")) / "calls.sqlite"

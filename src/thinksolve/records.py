@@ -8,6 +8,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from thinksolve.checked import Checked
 from thinksolve.errors import InputError
 
 MAX_QUESTION_CHARACTERS = 100_000
@@ -20,7 +21,7 @@ Status = Literal["answered", "escalated", "abstained", "failed"]
 DecidedBy = Literal["vote", "selector", "human", "fallback"]
 FailureKind = Literal[
     "auth", "quota", "unknown_model", "unreachable",
-    "rate_limit", "timeout", "server", "overflow", "rejected", "error",
+    "rate_limit", "timeout", "server", "broken_reply", "overflow", "rejected", "error",
 ]  # fmt: skip
 
 
@@ -38,25 +39,35 @@ class Question(Record):
     @classmethod
     def checked(cls, text: object, choices: object = None, context: object = None) -> Self:
         """Build a question from a user's values, or raise InputError."""
-        question = _checked_text(text, "question", MAX_QUESTION_CHARACTERS)
+        question = checked_text(text, "question", MAX_QUESTION_CHARACTERS)
         if not question:
             raise InputError("The question is empty. Give the text of a question.")
         return cls(
             text=question,
             choices=_checked_choices(choices),
-            context=_checked_text(context, "context", MAX_CONTEXT_CHARACTERS) or None,
+            context=checked_text(context, "context", MAX_CONTEXT_CHARACTERS) or None,
         )
 
 
-class Example(Record):
+class Example(Checked):
     """A worked example that the thinker and the solvers see before the question."""
-
-    model_config = ConfigDict(extra="forbid")
 
     question: str
     solution: str
     thought: str | None = None
     choices: dict[str, str] | list[str] | None = None
+
+
+class Reply(Record):
+    """What one model call gave back. Token counts are None where the model reports none."""
+
+    text: str
+    reasoning: str | None = None
+    ending: Literal["complete", "truncated", "refused"] = "complete"
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
 
 
 class Failure(Record):
@@ -118,12 +129,13 @@ class Verdict(Record):
 
 
 class RoleUsage(Record):
-    """Calls, tokens and dollars. A cost of None is unknown."""
+    """Calls, tokens and dollars, counting replies that a store gave. A cost of None is unknown."""
 
     calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
     cost: float | None = 0.0
+    stored_calls: int = 0
 
     @staticmethod
     def total(parts: Iterable[RoleUsage]) -> RoleUsage:
@@ -134,6 +146,7 @@ class RoleUsage(Record):
             input_tokens=sum(part.input_tokens for part in parts),
             output_tokens=sum(part.output_tokens for part in parts),
             cost=round(sum(costs), 12) if len(costs) == len(parts) else None,
+            stored_calls=sum(part.stored_calls for part in parts),
         )
 
 
@@ -193,7 +206,7 @@ def valid_unicode(text: str) -> str:
     return text.encode("utf-8", "replace").decode("utf-8")
 
 
-def _checked_text(value: object, name: str, limit: int) -> str:
+def checked_text(value: object, name: str, limit: int) -> str:
     if value is None:
         return ""
     if not isinstance(value, str):
@@ -222,7 +235,7 @@ def _checked_choices(choices: object) -> dict[str, str] | None:
         text = str(option) if isinstance(option, int | float) else option
         if not label or label in checked:
             raise InputError(f"The choice label {label!r} is empty or repeated. Give each its own.")
-        checked[label] = _checked_text(text, f"choice {label}", MAX_QUESTION_CHARACTERS)
+        checked[label] = checked_text(text, f"choice {label}", MAX_QUESTION_CHARACTERS)
         if not checked[label]:
             raise InputError(f"Choice {label} is empty. Give it a text or leave it out.")
     return checked or None

@@ -1,0 +1,51 @@
+"""Counting votes, and what the count calls for next."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Self
+
+from thinksolve.policy import Policy
+from thinksolve.records import Record
+
+
+class Tally(Record):
+    votes: dict[str, int]
+    """Most votes first; among equals, the answer that was drawn earliest."""
+    voters: int
+    """Samples that came back, readable or not."""
+
+    @classmethod
+    def of(cls, answers: Sequence[str | None]) -> Self:
+        """Count answers in the order drawn. None is a sample with no answer."""
+        counts = Counter(answer for answer in answers if answer is not None)
+        return cls(votes=dict(counts.most_common()), voters=len(answers))
+
+    @property
+    def leader(self) -> str | None:
+        return next(iter(self.votes), None)
+
+    @property
+    def lead(self) -> int:
+        first, second, *_ = *self.votes.values(), 0, 0
+        return first - second
+
+    def share(self, answer: str) -> float:
+        return self.votes[answer] / self.voters
+
+
+def next_wave(tally: Tally, drawn: int, policy: Policy) -> int:
+    """The fewest further samples that could settle the vote; 0 if it is settled or at the cap."""
+    left = policy.samples - drawn
+    if policy.stop_lead is None:
+        return left
+    to_reach_the_lead = policy.stop_lead - tally.lead
+    to_be_uncatchable = (left - tally.lead) // 2 + 1
+    return max(0, min(to_reach_the_lead, to_be_uncatchable, left))
+
+
+def is_split(tally: Tally, policy: Policy) -> bool:
+    """Whether the vote leaves the decision to the selector (Algorithm 1, line 4)."""
+    if tally.leader is None:
+        return False
+    tied = tally.lead == 0
+    return tally.share(tally.leader) < policy.threshold or (tied and policy.select_ties)

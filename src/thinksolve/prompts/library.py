@@ -1,0 +1,66 @@
+"""Finding templates: a role's own, then the user's folder, then the built-in files."""
+
+from pathlib import Path
+
+from thinksolve.errors import InputError, did_you_mean
+from thinksolve.prompts.template import Template
+
+BUILT_IN = Path(__file__).parent / "templates"
+
+# Each template's required placeholders, then its optional ones.
+PLACEHOLDERS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
+    "think": (("question",), ()),
+    "solve": (("question",), ("thought",)),
+    "solve_with_plan": (("question", "thought"), ()),
+    "solve_inline": (("question",), ("thought",)),
+    "select": (("question", "candidates"), ("thought",)),
+    "verify_thought": (("question", "thought"), ()),
+    "verify_solution": (("question", "solution"), ("thought", "answer")),
+    "verify_step": (("question", "earlier", "step"), ("thought", "answer")),
+    "explain": (("question", "answer"), ("thought",)),
+    "explain_inline": (("question", "answer"), ("thought",)),
+    "check_logic": (("question", "earlier", "work"), ("answer",)),
+    "check_calculation": (("work",), ("question", "earlier", "answer")),
+}
+
+
+class PromptLibrary:
+    def __init__(self, folder: str | Path | None = None) -> None:
+        files = {name: BUILT_IN / f"{name}.txt" for name in PLACEHOLDERS}
+        if folder is not None:
+            files |= _overrides(Path(folder).expanduser())
+        self._templates = {name: _from_file(path, name) for name, path in files.items()}
+
+    def get(self, name: str, override: str | Path | None = None) -> Template:
+        """The template `name`, or a role's replacement for it, given as text or as a file."""
+        if override is None:
+            return self._templates[name]
+        if isinstance(override, Path) or names_a_file(override):
+            return _from_file(Path(override).expanduser(), name)
+        return Template.parse(override, f"The prompt given for '{name}'", *PLACEHOLDERS[name])
+
+
+def names_a_file(prompt: str) -> bool:
+    return "{" not in prompt and prompt.endswith((".txt", ".md"))
+
+
+def _overrides(folder: Path) -> dict[str, Path]:
+    if not folder.is_dir():
+        raise InputError(
+            f"There is no prompts folder {folder}. 'thinksolve prompts FOLDER' makes one."
+        )
+    files = {path.stem: path for path in folder.glob("[!.]*.txt")}
+    for name, path in files.items():
+        if name not in PLACEHOLDERS:
+            raise InputError(f"{path} is not a template's name. {did_you_mean(name, PLACEHOLDERS)}")
+    return files
+
+
+def _from_file(path: Path, name: str) -> Template:
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(f"Cannot read the template {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"The template {path} is not UTF-8 text. Save it as UTF-8.") from None
+    return Template.parse(text, f"The template {path}", *PLACEHOLDERS[name])

@@ -1,0 +1,100 @@
+"""A template: text with `{placeholders}`, optionally split into chat turns."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from thinksolve.errors import InputError
+from thinksolve.records import Question
+
+_TURN_MARK = re.compile(r"^\[(system|user|assistant)\][ \t]*$", re.MULTILINE)
+# Other braces stay as they are, so LaTeX and JSON seldom need escaping.
+_FIELD = re.compile(r"\{\{(?P<escaped>[^{}]*)\}\}|\{(?P<name>[A-Za-z_][A-Za-z0-9_]*)\}")
+
+
+class Turn(NamedTuple):
+    speaker: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Template:
+    turns: tuple[Turn, ...]
+    shown: tuple[Turn, ...] = ()
+    """The user's worked examples, already filled in. They stand in for the template's own."""
+
+    @classmethod
+    def parse(
+        cls, text: str, origin: str, required: Sequence[str], optional: Sequence[str] = ()
+    ) -> Template:
+        opening, *marked = _TURN_MARK.split(text.replace("\r\n", "\n"))
+        pairs = [("user", opening), *zip(marked[::2], marked[1::2], strict=True)]
+        turns = tuple(Turn(speaker, body.strip()) for speaker, body in pairs if body.strip())
+        used = {name for turn in turns for name in _placeholders(turn.text)}
+        for name in required:
+            if name not in used:
+                other_fix = ", or set think to 'off'" if name == "thought" else ""
+                raise InputError(f"{origin} lacks the placeholder {{{name}}}. Add it{other_fix}.")
+        allowed = [*required, *optional]
+        for name in sorted(used - set(allowed)):
+            raise InputError(
+                f"{origin} has an unknown placeholder {{{name}}}. It may use "
+                f"{', '.join(f'{{{known}}}' for known in allowed)}; "
+                f"write {{{{{name}}}}} for literal braces."
+            )
+        if turns[-1].speaker != "user":
+            raise InputError(f"{origin} must end with a [user] turn.")
+        return cls(turns)
+
+    def with_examples(self, examples: Sequence[tuple[Mapping[str, str | None], str]]) -> Template:
+        """Show each (values, reply) pair as an earlier exchange."""
+        shown: list[Turn] = []
+        for values, reply in examples:
+            shown += [Turn("user", _fill(self.turns[-1].text, values)), Turn("assistant", reply)]
+        return replace(self, shown=tuple(shown))
+
+    def render(self, **values: str | None) -> list[Turn]:
+        turns = [Turn(speaker, _fill(text, values)) for speaker, text in self.turns]
+        if not self.shown:
+            return turns
+        # A turn with a placeholder is part of the request; the others are built-in examples.
+        lasting = [
+            filled
+            for filled, turn in zip(turns[:-1], self.turns, strict=False)
+            if turn.speaker == "system" or _placeholders(turn.text)
+        ]
+        return [*lasting, *self.shown, turns[-1]]
+
+
+def pose(question: Question) -> str:
+    """The value of `{question}`. It holds context and options, so no template can lose them."""
+    lines = [question.context, ""] if question.context else []
+    lines.append(question.text)
+    lines += [f"({label}) {option}" for label, option in (question.choices or {}).items()]
+    return "\n".join(lines)
+
+
+def as_transcript(turns: Sequence[Turn]) -> tuple[str, str]:
+    """Turns as one text for a model with no chat format, and the text at which it should stop."""
+    exchange = "\n\n".join(f"{speaker.capitalize()}: {text}" for speaker, text in turns)
+    return f"{exchange}\n\nAssistant:", "\nUser:"
+
+
+def _placeholders(text: str) -> set[str]:
+    return {field["name"] for field in _FIELD.finditer(text) if field["name"]}
+
+
+def _fill(text: str, values: Mapping[str, str | None]) -> str:
+    """Fill in one pass, so that values stay text. A line with nothing to show is dropped."""
+
+    def value(field: re.Match[str]) -> str:
+        return (values.get(field["name"]) or "") if field["name"] else f"{{{field['escaped']}}}"
+
+    def has_content(line: str) -> bool:
+        names = _placeholders(line)
+        return not names or any(values.get(name) for name in names)
+
+    return _FIELD.sub(value, "\n".join(filter(has_content, text.split("\n"))))

@@ -1,0 +1,1 @@
+"""Reading the working around an answer: plans, steps and verdicts. Internal."""

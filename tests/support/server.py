@@ -1,0 +1,158 @@
+"""An OpenAI-compatible server on loopback, whose replies a test decides."""
+
+import json
+import re
+import socket
+import threading
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+@dataclass
+class Request:
+    path: str
+    headers: dict
+    body: dict
+
+    @property
+    def model(self):
+        return self.body["model"]
+
+    @property
+    def prompt(self):
+        return self.body["messages"][-1]["content"]
+
+    @property
+    def index(self):
+        """The sample's index, under the default seed."""
+        return self.body["seed"] - 1
+
+    @property
+    def role(self):
+        instructions = self.body["messages"][0]["content"]
+        if "Verdict" in instructions:
+            return "verifier"
+        if "Proposed answer" in self.prompt:
+            return "selector"
+        return "thinker" if "only the plan" in self.prompt else "solver"
+
+
+@dataclass
+class Say:
+    text: str | None
+    finish_reason: str = "stop"
+    tokens: tuple | None = (100, 20)
+    extra: dict = field(default_factory=dict)
+
+
+@dataclass
+class Raw:
+    status: int
+    body: str
+    headers: dict = field(default_factory=dict)
+
+
+DROP = object()
+
+
+def error(status, message, headers=None, **fields):
+    return Raw(status, json.dumps({"error": {"message": message, **fields}}), headers or {})
+
+
+def doubling(request):
+    """Plays every role for questions of the form "What is twice N?"."""
+    if request.role == "thinker":
+        return "Double the number."
+    if request.role == "verifier":
+        return "It holds.\nVerdict: correct"
+    number = int(re.search(r"twice (\d+)", request.prompt)[1])
+    return f"2 * {number} = {2 * number}.\nThe answer is {2 * number}."
+
+
+class Server(ThreadingHTTPServer):
+    daemon_threads = True
+    request_queue_size = 256
+
+    def __init__(self, respond=doubling):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.respond = respond
+        self.requests = []
+        self.closing = threading.Event()
+        self.in_flight = self.most_in_flight = 0
+        self.lock = threading.Lock()
+        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+
+    def spec(self, name="model", kind="openai"):
+        return f"{kind}:{name}@{self.url}"
+
+    def hang(self):
+        self.closing.wait(60)
+        return DROP
+
+    def close(self):
+        self.closing.set()
+        self.shutdown()
+        self.server_close()
+
+    def handle_error(self, request, client_address):
+        """Clients hang up on purpose here."""
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_POST(self):
+        server = self.server
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        request = Request(self.path, {k.lower(): v for k, v in self.headers.items()}, body)
+        with server.lock:
+            server.requests.append(request)
+            server.in_flight += 1
+            server.most_in_flight = max(server.most_in_flight, server.in_flight)
+        try:
+            reply = server.respond(request)
+        finally:
+            with server.lock:
+                server.in_flight -= 1
+        if reply is DROP:
+            self.close_connection = True
+            return
+        reply = Say(reply) if isinstance(reply, str) else reply
+        reply = _completion(request, reply) if isinstance(reply, Say) else reply
+        payload = reply.body.encode()
+        self.send_response(reply.status)
+        headers = {"Content-Type": "application/json", "Content-Length": len(payload)}
+        for name, value in {**headers, **reply.headers}.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+        self.wfile.write(payload)
+
+    def log_message(self, *_):
+        pass
+
+
+def _completion(request, say):
+    message = {"role": "assistant", "content": say.text, **say.extra}
+    choice = {"index": 0, "finish_reason": say.finish_reason, "logprobs": None}
+    body = {"id": "1", "created": 0, "model": request.model}
+    if say.tokens:
+        read, written = say.tokens
+        body["usage"] = {
+            "prompt_tokens": read,
+            "completion_tokens": written,
+            "total_tokens": read + written,
+        }
+    if request.body.get("stream"):
+        chunk = json.dumps({**body, "choices": [{**choice, "delta": message}]})
+        return Raw(200, f"data: {chunk}\n\ndata: [DONE]\n\n", {"Content-Type": "text/event-stream"})
+    content = {"message": message} if "messages" in request.body else {"text": say.text}
+    return Raw(200, json.dumps({**body, "choices": [{**choice, **content}]}))
+
+
+def dead_url():
+    """A loopback address where nothing listens."""
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        return f"http://127.0.0.1:{unused.getsockname()[1]}/v1"
