@@ -1,0 +1,1 @@
+"""The SQLite record of model calls. Internal."""
