@@ -1,0 +1,1 @@
+"""From a spec or a LangChain model to replies, down one call path. Internal."""

@@ -1,0 +1,168 @@
+"""The one path that every model call takes: store, concurrency, budget, time limit, retry."""
+
+import asyncio
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from langchain_core.runnables import RunnableConfig
+from langchain_core.runnables.config import merge_configs
+
+from thinksolve.models.account import ACCOUNT_KEY, Account
+from thinksolve.models.backend import CallFailed, Sampling
+from thinksolve.models.endpoint import Endpoint
+from thinksolve.models.prices import cost_of
+from thinksolve.models.seat import Seat
+from thinksolve.prompts.template import Turn
+from thinksolve.records import Failure, Reply, RoleUsage, Usage
+from thinksolve.store.calls import CallStore
+
+# Fewer than most text has, so that an estimate of tokens errs high.
+_BYTES_A_TOKEN = 3
+_REPLY_ROOM = 256
+
+
+@dataclass(frozen=True)
+class Call:
+    """A reply or a failure, and what it used."""
+
+    usage: Usage
+    reply: Reply | None = None
+    failure: Failure | None = None
+
+
+@dataclass(frozen=True)
+class _Request:
+    seat: Seat
+    turns: Sequence[Turn]
+    sampling: Sampling
+    config: RunnableConfig
+    account: Account
+    key: str
+
+
+class Caller:
+    """Runs on the private loop only."""
+
+    def __init__(
+        self, store: CallStore | None, concurrency: int | None, timeout: float | None
+    ) -> None:
+        self.store = store
+        self.concurrency = concurrency
+        self._timeout = timeout
+        self._endpoints: dict[str, Endpoint] = {}
+        self._in_flight: dict[str, asyncio.Event] = {}
+
+    async def call(
+        self, seat: Seat, turns: Sequence[Turn], config: RunnableConfig, index: int, seed: int
+    ) -> Call:
+        """A model's failure comes back as data. Only the store and the budget raise."""
+        sampling = replace(seat.sampling, seed=seed)
+        tagged = merge_configs(
+            config, {"tags": [seat.role], "metadata": {"role": seat.role, "sample_index": index}}
+        )
+        account = config.get("configurable", {}).get(ACCOUNT_KEY) or Account()
+        key = call_key(seat.backend.identity, turns, sampling, index) if self.store else ""
+        request = _Request(seat, turns, sampling, tagged, account, key)
+        if self.store is None:
+            return await self._send(request)
+        # A question that stands twice in a file is paid for once.
+        while key in self._in_flight:
+            await self._in_flight[key].wait()
+        if stored := self.store.get(key):
+            return Call(_usage(seat, stored, stored=True), stored)
+        self._in_flight[key] = asyncio.Event()
+        try:
+            return await self._send(request)
+        finally:
+            self._in_flight.pop(key).set()
+
+    async def _send(self, request: _Request) -> Call:
+        seat, backend = request.seat, request.seat.backend
+        if backend.endpoint not in self._endpoints:
+            most = self.concurrency or backend.concurrency
+            self._endpoints[backend.endpoint] = Endpoint(most if backend.is_parallel else 1)
+        endpoint = self._endpoints[backend.endpoint]
+        failures: Counter[str] = Counter()
+        while True:
+            async with endpoint.slot() as ticket:
+                try:
+                    reply = await self._attempt(request)
+                except CallFailed as failed:
+                    failures[failed.kind] += 1
+                    wait = endpoint.note_failure(failed, ticket, failures[failed.kind])
+                    if wait is None or not backend.retries:
+                        return _give_up(request, failed)
+                    # Keeping the slot meanwhile eases the load on a struggling server.
+                    await asyncio.sleep(wait)
+                else:
+                    endpoint.note_success()
+                    return Call(_usage(seat, reply, stored=False), reply)
+
+    async def _attempt(self, request: _Request) -> Reply:
+        seat, sampling, account = request.seat, request.sampling, request.account
+        _check_fit(seat, request.turns)
+        seconds = self._timeout or seat.backend.timeout
+        async with account.hold(seat, request.turns) as hold:
+            if hold.lowered_cap:
+                sampling = replace(sampling, max_tokens=hold.lowered_cap)
+            try:
+                async with asyncio.timeout(seconds):
+                    reply = await seat.backend.generate(request.turns, sampling, request.config)
+            except TimeoutError:
+                message = f"no reply came in {seconds:g} seconds. Allow more with --timeout."
+                raise CallFailed("timeout", message) from None
+            except CallFailed as failed:
+                if failed.kind not in ("timeout", "broken_reply"):
+                    hold.cost = 0.0  # A request that was turned away is not billed.
+                raise
+            hold.cost = cost_of(reply, seat.price)
+            account.has_unknown_costs |= hold.cost is None
+            if hold.lowered_cap and reply.ending == "truncated":
+                raise account.refusal()
+            if self.store:
+                return self.store.put(request.key, seat.backend.label, seat.role, reply, hold.cost)
+            return reply
+
+
+def call_key(model: str, turns: Sequence[Turn], sampling: Sampling, index: int) -> str:
+    """Part of the store's format. Unset settings are left out, so that new ones change no key."""
+    settings = {name: value for name, value in vars(sampling).items() if value or value == 0}
+    described = json.dumps([model, turns, settings, index], sort_keys=True)
+    return hashlib.sha256(described.encode()).hexdigest()
+
+
+def _check_fit(seat: Seat, turns: Sequence[Turn]) -> None:
+    if not seat.context_window:
+        return
+    tokens = sum(len(text.encode()) for _, text in turns) // _BYTES_A_TOKEN
+    if tokens + min(_REPLY_ROOM, seat.context_window // 4) > seat.context_window:
+        raise CallFailed(
+            "overflow",
+            f"the prompt has about {tokens:,} tokens and the context window is taken to be "
+            f"{seat.context_window:,}. If the server holds more, say so with --context-window.",
+        )
+
+
+def _give_up(request: _Request, failed: CallFailed) -> Call:
+    seat = request.seat
+    failure = Failure(
+        role=seat.role, model=seat.backend.label, kind=failed.kind, message=str(failed)
+    )
+    if failure.is_setup_fault:
+        request.account.on_setup_fault(failure)
+    unbilled = RoleUsage(calls=1, cost=0.0 if seat.price else None)
+    return Call(Usage.of_role(seat.role, unbilled), failure=failure)
+
+
+def _usage(seat: Seat, reply: Reply, *, stored: bool) -> Usage:
+    used = RoleUsage(
+        calls=1,
+        input_tokens=reply.input_tokens or 0,
+        output_tokens=reply.output_tokens or 0,
+        cost=cost_of(reply, seat.price),
+        stored_calls=int(stored),
+    )
+    return Usage.of_role(seat.role, used)

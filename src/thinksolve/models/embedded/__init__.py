@@ -1,0 +1,1 @@
+"""The embedded engine behind `local:`. Its libraries load on first use."""

@@ -1,0 +1,44 @@
+"""A model's tokenizer, chat format and limits."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+import transformers
+
+from thinksolve.prompts.template import Turn, as_transcript
+
+
+class Tokenizer:
+    def __init__(self, folder: Path) -> None:
+        self._tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+        config = transformers.AutoConfig.from_pretrained(folder).get_text_config()
+        self.context_window: int = getattr(config, "max_position_embeddings", 2048)
+        end_ids = {self._tokenizer.eos_token_id, *_further_end_ids(folder)}
+        self.end_ids = [token for token in end_ids if token is not None]
+        self.stop = () if self._tokenizer.chat_template else (as_transcript([])[1],)
+
+    def encode(self, turns: Sequence[Turn]) -> list[int]:
+        if self._tokenizer.chat_template:
+            messages = [{"role": speaker, "content": text} for speaker, text in turns]
+            prompt = self._tokenizer.apply_chat_template(
+                messages, tokenize=False, add_generation_prompt=True
+            )
+            return list(self._tokenizer.encode(prompt, add_special_tokens=False, verbose=False))
+        return list(self._tokenizer.encode(as_transcript(turns)[0], verbose=False))
+
+    def pieces(self, ids: Sequence[int]) -> list[str]:
+        return list(self._tokenizer.convert_ids_to_tokens(ids))
+
+    def decode(self, ids: Sequence[int]) -> str:
+        return str(self._tokenizer.decode(ids, skip_special_tokens=True))
+
+    def save(self, folder: Path) -> None:
+        self._tokenizer.save_pretrained(folder)
+
+
+def _further_end_ids(folder: Path) -> list[int | None]:
+    """Many chat models end a turn with a token other than the tokenizer's own end token."""
+    path = folder / "generation_config.json"
+    ids = json.loads(path.read_bytes()).get("eos_token_id") if path.is_file() else None
+    return ids if isinstance(ids, list) else [ids]

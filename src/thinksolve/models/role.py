@@ -1,0 +1,59 @@
+"""A model together with how it is to be used."""
+
+from pathlib import Path
+from typing import Any
+
+from langchain_core.runnables import Runnable
+from pydantic import Field, JsonValue, SecretStr, field_validator
+
+from thinksolve.checked import Checked
+from thinksolve.models.spec import Spec
+
+
+class Role(Checked):
+    """A spec string or a LangChain model, with its own prompt and settings.
+
+    A setting left out takes the role's default for a spec, and the model's own for an object.
+    """
+
+    model: Any
+    prompt: str | Path | None = None
+    """A template's text, or the path of a template file."""
+    temperature: float | None = Field(default=None, ge=0)
+    top_p: float | None = Field(default=None, gt=0, le=1)
+    top_k: int | None = Field(default=None, ge=1)
+    max_tokens: int | None = Field(default=None, ge=1)
+    stop: tuple[str, ...] = ()
+    extra: dict[str, JsonValue] = Field(default_factory=dict)
+    """Further request fields, such as `{"reasoning_effort": "low"}`."""
+    context_window: int | None = Field(default=None, ge=1)
+    """Tokens that the model holds, for a server that cuts long prompts without saying so."""
+    api_key: SecretStr | None = None
+
+    def __init__(self, model: str | Runnable[Any, Any] | None = None, **settings: Any) -> None:
+        super().__init__(model=model, **settings)
+
+    @field_validator("model")
+    @classmethod
+    def _is_a_model(cls, model: object) -> object:
+        if isinstance(model, str):
+            Spec.parse(model)
+        elif not isinstance(model, Runnable):
+            raise ValueError(
+                "A model must be a spec such as 'openai:NAME', or a LangChain chat model or LLM, "
+                f"not {type(model).__name__}."
+            )
+        return model
+
+    def for_another_job(self) -> "Role":
+        """The same model, without the prompt and sampling that belong to this job."""
+        return Role(
+            self.model,
+            max_tokens=self.max_tokens,
+            extra=self.extra,
+            context_window=self.context_window,
+            api_key=self.api_key,
+        )
+
+
+ModelLike = str | Runnable[Any, Any] | Role

@@ -1,0 +1,75 @@
+"""A model seated in a role, with its settings resolved."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from thinksolve.models.backend import Backend, Sampling
+from thinksolve.models.prices import PerMillion, Price, checked_prices, price_of
+from thinksolve.models.role import Role
+from thinksolve.models.spec import Spec, checked_url, origin_of
+from thinksolve.prompts.template import Template
+from thinksolve.records import RoleName
+
+
+@dataclass(frozen=True)
+class Seat:
+    role: RoleName
+    backend: Backend
+    sampling: Sampling
+    templates: Mapping[str, Template]
+    price: Price | None
+    context_window: int | None
+
+    @property
+    def max_tokens(self) -> int | None:
+        cap = self.sampling.max_tokens or self.backend.own_max_tokens
+        return cap if cap and cap > 0 else None
+
+    @property
+    def is_greedy(self) -> bool:
+        chosen = self.sampling.temperature
+        temperature = self.backend.own_temperature if chosen is None else chosen
+        return temperature == 0 or self.sampling.top_k == 1
+
+
+class Seating:
+    """Seats roles, so that those which name one model share its backend."""
+
+    def __init__(self, keys: Mapping[str, str], prices: Mapping[str, PerMillion]) -> None:
+        self._keys = {origin_of(checked_url(url)): key for url, key in keys.items()}
+        self._prices = checked_prices(prices)
+        self._backends: dict[object, Backend] = {}
+
+    def seat(self, name: RoleName, role: Role, templates: Mapping[str, Template]) -> Seat:
+        key = role.api_key.get_secret_value() if role.api_key else None
+        sameness = (role.model, key) if isinstance(role.model, str) else id(role.model)
+        if sameness not in self._backends:
+            self._backends[sameness] = self._open(role, key)
+        backend = self._backends[sameness]
+        sampling = Sampling(
+            temperature=(
+                backend.default_temperature(name) if role.temperature is None else role.temperature
+            ),
+            top_p=role.top_p,
+            top_k=role.top_k,
+            max_tokens=role.max_tokens or backend.max_tokens,
+            stop=role.stop,
+            extra=role.extra,
+        )
+        window = role.context_window or backend.context_window
+        return Seat(name, backend, sampling, templates, price_of(backend, self._prices), window)
+
+    def _open(self, role: Role, key: str | None) -> Backend:
+        # Each kind has slow imports that the others do not need.
+        if not isinstance(role.model, str):
+            from thinksolve.models.custom import CustomBackend
+
+            return CustomBackend(role.model)
+        spec = Spec.parse(role.model)
+        if spec.kind == "local":
+            from thinksolve.models.embedded.chat import EmbeddedBackend
+
+            return EmbeddedBackend(spec)
+        from thinksolve.models.server import ServerBackend
+
+        return ServerBackend(spec, key, self._keys)

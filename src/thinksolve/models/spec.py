@@ -1,0 +1,69 @@
+"""Model specs, such as `openai:NAME@URL` and `local:HUB_ID`."""
+
+import re
+from dataclasses import dataclass
+from urllib.parse import urlsplit, urlunsplit
+
+from thinksolve.errors import InputError, did_you_mean
+
+DEFAULT_MODEL = "local:HuggingFaceTB/SmolLM2-1.7B-Instruct"
+KINDS = ("openai", "vllm", "ollama", "local")
+OLLAMA_URL = "http://localhost:11434/v1"
+
+_URL_START = re.compile(r"@(?=[A-Za-z][A-Za-z0-9+.-]*://)")
+_ADDRESS_WITHOUT_SCHEME = re.compile(r"@(localhost|[\w.-]+:\d+|[\w-]+\.[\w.-]+/|$)")
+
+
+@dataclass(frozen=True)
+class Spec:
+    kind: str
+    name: str
+    url: str | None = None
+
+    @classmethod
+    def parse(cls, text: str) -> "Spec":
+        kind, colon, rest = text.strip().partition(":")
+        if not colon or not kind.isalpha():
+            raise InputError(
+                "A model spec starts with its kind. "
+                "Write openai:NAME, openai:NAME@URL, vllm:NAME@URL, ollama:NAME or local:HUB_ID."
+            )
+        if kind not in KINDS:
+            raise InputError(f"There is no model kind '{kind}'. {did_you_mean(kind, KINDS)}")
+        name, *url = [rest] if kind == "local" else _URL_START.split(rest, maxsplit=1)
+        if not name.strip() or "://" in name:
+            raise InputError(f"The spec names no model. Write {kind}:NAME, then any @URL.")
+        if url:
+            return cls(kind, name, checked_url(url[0], needs_v1=kind != "openai"))
+        if kind != "local" and _ADDRESS_WITHOUT_SCHEME.search(name):
+            raise InputError(f"In '{text}', start the address with http:// or https://.")
+        if kind == "vllm":
+            raise InputError(f"'{text}' needs an address: {text}@http://localhost:8000/v1.")
+        return cls(kind, name, OLLAMA_URL if kind == "ollama" else None)
+
+    def __str__(self) -> str:
+        return f"{self.kind}:{self.name}" + (f"@{self.url}" if self.url else "")
+
+
+def checked_url(url: str, *, needs_v1: bool = False) -> str:
+    try:
+        parts = urlsplit(url)
+        valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
+    except ValueError:
+        valid = False
+    if not valid or not url.isprintable() or " " in url:
+        raise InputError("A server's address must look like http://HOST:PORT/v1.")
+    if parts.username or parts.password or parts.query:
+        # Addresses are shown and stored, so they may hold no secret.
+        raise InputError(
+            "A server's address may hold no login or query. Give a key with --key-env."
+        )
+    path = parts.path.rstrip("/") or ("/v1" if needs_v1 else "")
+    return urlunsplit((parts.scheme, parts.netloc.lower(), path, "", ""))
+
+
+def origin_of(url: str) -> str:
+    """Scheme, host and port: the unit that a key and a concurrency limit belong to."""
+    parts = urlsplit(url)
+    port = parts.port or (443 if parts.scheme == "https" else 80)
+    return f"{parts.scheme}://{parts.hostname}:{port}"
