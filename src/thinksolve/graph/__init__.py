@@ -1,0 +1,1 @@
+"""Wiring and routing. Internal: import the builders from `thinksolve`."""

@@ -1,0 +1,111 @@
+"""The Think-Solve-Verify graph.
+
+read -> think -> solve (one Send a sample) -> vote -+-> solve             another wave
+                                                    +-> select -> verify  the vote is split
+                                                    +-> verify -> decide
+"""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from langgraph.graph import END, START
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.types import Checkpointer, Send
+
+from thinksolve.confidence.tally import is_split, next_wave
+from thinksolve.graph.casting import ExampleLike, cast_for_answering
+from thinksolve.graph.plumbing import CastGraph, cannot_go_on, fan_out
+from thinksolve.models.role import ModelLike
+from thinksolve.nodes.cast import Cast
+from thinksolve.nodes.decide import decide
+from thinksolve.nodes.read import read
+from thinksolve.nodes.select import select
+from thinksolve.nodes.solve import solve
+from thinksolve.nodes.state import Answered, Asked, Assignment, State
+from thinksolve.nodes.think import think
+from thinksolve.nodes.verify import verify
+from thinksolve.nodes.vote import vote
+from thinksolve.policy import Policy
+
+
+def build_graph(
+    solver: ModelLike | Sequence[ModelLike] | None = None,
+    *,
+    thinker: ModelLike | None = None,
+    verifier: ModelLike | None = None,
+    selector: ModelLike | None = None,
+    policy: Policy | None = None,
+    examples: Sequence[ExampleLike] = (),
+    prompts: str | Path | None = None,
+    store: str | Path | None = None,
+    prices: Mapping[str, tuple[float, float]] | None = None,
+    keys: Mapping[str, str] | None = None,
+    concurrency: int | None = None,
+    timeout: float | None = None,
+    checkpointer: Checkpointer = None,
+) -> CompiledStateGraph[Any, None, Asked, Answered]:
+    """Compile a graph that takes `question`, `choices` and `context`, and gives a `result`.
+
+    Args:
+        solver: A spec, LangChain model or `Role`, or several to use in rotation. The default is
+            a small embedded model. A role that is not named uses the first solver's model.
+        selector: Settles split votes. "none" lets the most frequent answer stand.
+        policy: Defaults to `Policy.adaptive()`.
+        examples: Worked examples for the thinker and solvers, in place of the built-in ones.
+        prompts: A folder of templates that replace the built-in ones of the same name.
+        store: A SQLite file of replies, so that none is paid for twice.
+        prices: Model name -> dollars per million (input, output) tokens.
+        keys: A server's URL -> its API key.
+        concurrency: The most calls in flight at one endpoint.
+        timeout: Seconds allowed for one attempt at a call.
+
+    Raises:
+        InputError: A model, template or setting cannot be used.
+    """
+    cast = cast_for_answering(
+        solver, thinker, verifier, selector, policy=policy, examples=examples, prompts=prompts,
+        store=store, prices=prices, keys=keys, concurrency=concurrency, timeout=timeout,
+    )  # fmt: skip
+    graph = CastGraph(cast, State, Asked, Answered)
+    planned = "think" if cast.thinker else "read"
+    settled = "verify" if cast.verifier else "decide"
+
+    graph.add_step("read", read, Asked)
+    graph.add_step("solve", solve, Assignment)
+    graph.add_step("vote", vote)
+    graph.add_step("decide", decide)
+
+    graph.add_edge(START, "read")
+    if cast.thinker:
+        graph.add_step("think", think)
+        graph.add_edge("read", "think")
+    graph.add_route(planned, after_thinking, ["solve", "decide"])
+    graph.add_edge("solve", "vote")
+    graph.add_route("vote", after_voting, ["solve", "select", "verify", "decide"])
+    if cast.selector:
+        graph.add_step("select", select)
+        graph.add_edge("select", settled)
+    if cast.verifier:
+        graph.add_step("verify", verify)
+        graph.add_edge("verify", "decide")
+    graph.add_edge("decide", END)
+    return graph.finish("thinksolve", checkpointer)
+
+
+def after_thinking(cast: Cast, state: State) -> list[Send] | str:
+    if cannot_go_on(cast, state):
+        return "decide"
+    # However soon the vote settles, every solver in a mix gets a say.
+    everyone = min(len(cast.solvers), cast.policy.samples)
+    return fan_out(state, max(everyone, next_wave(state["tally"], 0, cast.policy)))
+
+
+def after_voting(cast: Cast, state: State) -> list[Send] | str:
+    tally = state["tally"]
+    wave = next_wave(tally, len(state["samples"]), cast.policy)
+    if wave and not cannot_go_on(cast, state):
+        return fan_out(state, wave)
+    if cast.selector and is_split(tally, cast.policy):
+        return "select"
+    return "verify" if cast.verifier and state["chosen"] else "decide"

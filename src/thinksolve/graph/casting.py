@@ -1,0 +1,170 @@
+"""From a builder's arguments to a cast. Whatever cannot work fails here, before any call."""
+
+import math
+import warnings
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from thinksolve.answers.reading import read_reply
+from thinksolve.errors import InputError
+from thinksolve.models.caller import Caller
+from thinksolve.models.role import ModelLike, Role
+from thinksolve.models.seat import Seat, Seating
+from thinksolve.models.spec import DEFAULT_MODEL
+from thinksolve.nodes.cast import Cast
+from thinksolve.policy import Policy
+from thinksolve.prompts.library import PromptLibrary
+from thinksolve.prompts.template import Template, pose
+from thinksolve.records import Example, Question, RoleName
+from thinksolve.store.calls import CallStore
+
+ExampleLike = Example | Mapping[str, Any]
+Solvers = ModelLike | Sequence[ModelLike] | None
+
+GREEDY_WARNING = "Solvers at temperature 0 write copies of one sample, so agreement means little."
+
+
+def cast_for_answering(
+    solver: Solvers,
+    thinker: ModelLike | None,
+    verifier: ModelLike | None,
+    selector: ModelLike | None,
+    **settings: Any,
+) -> Cast:
+    director = _Director(solver, **settings)
+    policy = director.policy
+    plain = "solve_inline" if policy.think == "inline" else "solve"
+    planned = {"with_plan": "solve_with_plan"} if policy.think == "shared" else {}
+    cast = director.cast(thinker, {**planned, "without_plan": plain})
+    if policy.verify != "off":
+        judged = "verify_step" if policy.verify == "steps" else "verify_solution"
+        role = director.role(verifier)
+        seat = director.seat("verifier", role, {"solution": judged}, {"thought": "verify_thought"})
+        cast = replace(cast, verifier=seat)
+    if not (isinstance(selector, str) and selector == "none"):
+        seat = director.seat("selector", director.role(selector), {"select": "select"})
+        cast = replace(cast, selector=seat)
+    if _draws_copies(cast):
+        warnings.warn(GREEDY_WARNING, stacklevel=3)
+        cast = replace(cast, warnings=(GREEDY_WARNING,))
+    return director.with_store(cast)
+
+
+def cast_for_explaining(
+    solver: Solvers, thinker: ModelLike | None, verifier: ModelLike | None, **settings: Any
+) -> Cast:
+    director = _Director(solver, **settings)
+    template = "explain_inline" if director.policy.think == "inline" else "explain"
+    cast = director.cast(thinker, {"with_plan": template, "without_plan": template})
+    if director.policy.verify != "off":
+        role = director.role(verifier)
+        if role.prompt is not None:
+            raise InputError(
+                "An explanation gets two checks, so one verifier prompt cannot serve. "
+                "Put check_logic.txt and check_calculation.txt in a prompts folder."
+            )
+        checks = {"logic": "check_logic", "calculation": "check_calculation"}
+        cast = replace(cast, verifier=director.seat("verifier", role, checks))
+    return director.with_store(cast)
+
+
+class _Director:
+    def __init__(
+        self,
+        solver: Solvers,
+        *,
+        policy: Policy | None,
+        examples: Sequence[ExampleLike],
+        prompts: str | Path | None,
+        store: str | Path | None,
+        prices: Mapping[str, tuple[float, float]] | None,
+        keys: Mapping[str, str] | None,
+        concurrency: int | None,
+        timeout: float | None,
+    ) -> None:
+        if not isinstance(policy, Policy | None):
+            raise InputError("The policy must be a Policy, such as Policy.paper().")
+        if concurrency is not None and not (isinstance(concurrency, int) and concurrency >= 1):
+            raise InputError("The concurrency must be a whole number, 1 or more.")
+        if timeout is not None and not (
+            isinstance(timeout, int | float) and 0 < timeout < math.inf
+        ):
+            raise InputError("The timeout must be a number of seconds above 0.")
+        named = solver if isinstance(solver, list | tuple) else [solver]
+        if not named:
+            raise InputError("The list of solvers is empty. Name at least one model.")
+        self.policy = policy or Policy.adaptive()
+        self._solvers = [_as_role(DEFAULT_MODEL if each is None else each) for each in named]
+        self._examples = [_as_example(example) for example in examples]
+        self._library = PromptLibrary(prompts)
+        self._seating = Seating(keys or {}, prices or {})
+        self._store = store
+        self._caller = Caller(None, concurrency, timeout)
+
+    def role(self, named: ModelLike | None) -> Role:
+        return self._solvers[0].for_another_job() if named is None else _as_role(named)
+
+    def cast(self, thinker: ModelLike | None, solver_templates: Mapping[str, str]) -> Cast:
+        solvers = tuple(self.seat("solver", role, solver_templates) for role in self._solvers)
+        planner = None
+        if self.policy.think == "shared":
+            planner = self.seat("thinker", self.role(thinker), {"think": "think"})
+        return Cast(self.policy, self._caller, solvers, planner, selector=None, verifier=None)
+
+    def seat(
+        self,
+        name: RoleName,
+        role: Role,
+        main: Mapping[str, str],
+        other: Mapping[str, str] | None = None,
+    ) -> Seat:
+        """Seat a role with a template for each of its uses. Its own prompt replaces the main."""
+        templates = {use: self._template(file, role.prompt) for use, file in main.items()}
+        templates |= {use: self._template(file, None) for use, file in (other or {}).items()}
+        return self._seating.seat(name, role, templates)
+
+    def with_store(self, cast: Cast) -> Cast:
+        """Comes last, so that a graph that cannot be built leaves no file behind."""
+        if self._store is not None:
+            cast.caller.store = CallStore(self._store)
+        return cast
+
+    def _template(self, name: str, override: str | Path | None) -> Template:
+        shown = [_exchange(name, example) for example in self._examples]
+        return self._library.get(name, override).with_examples(list(filter(None, shown)))
+
+
+def _exchange(template: str, example: Example) -> tuple[dict[str, str | None], str] | None:
+    """An example as a template's values and the reply to them, if it has what that needs."""
+    question = Question.checked(example.question, example.choices)
+    values = {
+        "question": pose(question),
+        "thought": example.thought,
+        "answer": read_reply(example.solution, question.choices).answer,
+    }
+    if template == "think" and example.thought:
+        return values, example.thought
+    if template.endswith("_inline") and example.thought:
+        return values, f"Plan: {example.thought}\nSolution:\n{example.solution}"
+    return (values, example.solution) if template.startswith(("solve", "explain")) else None
+
+
+def _as_role(model: Any) -> Role:
+    return model if isinstance(model, Role) else Role(model)
+
+
+def _as_example(example: ExampleLike) -> Example:
+    if not isinstance(example, Example | Mapping):
+        raise InputError("Each example must be an Example, or a mapping with its fields.")
+    return example if isinstance(example, Example) else Example(**example)
+
+
+def _draws_copies(cast: Cast) -> bool:
+    drawn = (cast.solvers[index % len(cast.solvers)] for index in range(cast.policy.samples))
+    requests = Counter(
+        (id(seat.backend), tuple(seat.templates.values())) for seat in drawn if seat.is_greedy
+    )
+    return any(count > 1 for count in requests.values())

@@ -1,0 +1,76 @@
+"""The explanation graph: read -> think -> solve -> match -> check -> report."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from langgraph.graph import END, START
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.types import Checkpointer, Send
+
+from thinksolve.graph.casting import ExampleLike, cast_for_explaining
+from thinksolve.graph.plumbing import CastGraph, cannot_go_on, fan_out
+from thinksolve.models.role import ModelLike
+from thinksolve.nodes.cast import Cast
+from thinksolve.nodes.explain import check, match, report
+from thinksolve.nodes.read import read_with_answer
+from thinksolve.nodes.solve import solve
+from thinksolve.nodes.state import AskedWithAnswer, Assignment, Explained, ExplainState
+from thinksolve.nodes.think import think
+from thinksolve.policy import Policy
+
+
+def build_explain_graph(
+    solver: ModelLike | Sequence[ModelLike] | None = None,
+    *,
+    thinker: ModelLike | None = None,
+    verifier: ModelLike | None = None,
+    policy: Policy | None = None,
+    examples: Sequence[ExampleLike] = (),
+    prompts: str | Path | None = None,
+    store: str | Path | None = None,
+    prices: Mapping[str, tuple[float, float]] | None = None,
+    keys: Mapping[str, str] | None = None,
+    concurrency: int | None = None,
+    timeout: float | None = None,
+    checkpointer: Checkpointer = None,
+) -> CompiledStateGraph[Any, None, AskedWithAnswer, Explained]:
+    """Compile a graph that takes a `question` and its `answer`, and gives a checked solution.
+
+    Solutions are drawn until one reaches the answer, up to `policy.samples`. The arguments are
+    those of `build_graph`.
+    """
+    cast = cast_for_explaining(
+        solver, thinker, verifier, policy=policy, examples=examples, prompts=prompts,
+        store=store, prices=prices, keys=keys, concurrency=concurrency, timeout=timeout,
+    )  # fmt: skip
+    graph = CastGraph(cast, ExplainState, AskedWithAnswer, Explained)
+
+    graph.add_step("read", read_with_answer, AskedWithAnswer)
+    graph.add_step("solve", solve, Assignment)
+    graph.add_step("match", match)
+    graph.add_step("report", report)
+
+    graph.add_edge(START, "read")
+    if cast.thinker:
+        graph.add_step("think", think)
+        graph.add_edge("read", "think")
+    graph.add_route("think" if cast.thinker else "read", write_or_check, ["solve", "report"])
+    graph.add_edge("solve", "match")
+    graph.add_route("match", write_or_check, ["solve", "check", "report"])
+    if cast.verifier:
+        graph.add_step("check", check)
+        graph.add_edge("check", "report")
+    graph.add_edge("report", END)
+    return graph.finish("thinksolve-explain", checkpointer)
+
+
+def write_or_check(cast: Cast, state: ExplainState) -> list[Send] | str:
+    if state["chosen"]:
+        return "check" if cast.verifier else "report"
+    # One solution usually does, so waves start at one and double.
+    drawn = len(state["samples"])
+    wave = min(drawn + 1, cast.policy.samples - drawn)
+    if not wave or cannot_go_on(cast, state):
+        return "report"
+    return fan_out(state, wave, known_answer=state["known_answer"])

@@ -1,0 +1,102 @@
+"""What both graphs need of LangGraph, kept out of their wiring."""
+
+import copy
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig, RunnableLambda
+from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
+from langgraph.graph import StateGraph
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.types import Checkpointer, Send
+
+from thinksolve.models.loop import run_awaiting, run_blocking
+from thinksolve.nodes.cast import Cast
+from thinksolve.nodes.state import STORED_RECORDS, Update, Working
+from thinksolve.policy import MAX_SAMPLES
+
+Route = Callable[[Cast, Any], list[Send] | str]
+
+
+class CastGraph(StateGraph[Any, None, Any, Any]):
+    """A StateGraph whose nodes and routes take the cast as their first argument."""
+
+    def __init__(self, cast: Cast, state: type, given: type, giving: type) -> None:
+        super().__init__(state, input_schema=given, output_schema=giving)
+        self.cast = cast
+        self._state = state
+        self._routes: list[tuple[str, Route, list[str]]] = []
+
+    def add_step(self, name: str, node: Callable[..., Any], takes: type | None = None) -> None:
+        cast = self.cast
+
+        def compute(state: Any) -> Update:
+            return node(cast, state)  # type: ignore[no-any-return]
+
+        def call_blocking(state: Any, config: RunnableConfig) -> Update:
+            return run_blocking(node(cast, state, config))  # type: ignore[no-any-return]
+
+        async def call_awaiting(state: Any, config: RunnableConfig) -> Update:
+            return await run_awaiting(node(cast, state, config))  # type: ignore[no-any-return]
+
+        action: Any = compute
+        if inspect.iscoroutinefunction(node):
+            action = _Step(call_blocking, afunc=call_awaiting, name=name)
+        self.add_node(name, action, input_schema=takes or self._state)
+
+    def add_route(self, source: str, route: Route, targets: list[str]) -> None:
+        """Targets that the graph ends up without are left off."""
+        self._routes.append((source, route, targets))
+
+    def finish(self, name: str, saver: Checkpointer) -> CompiledStateGraph[Any, None, Any, Any]:
+        for source, route, targets in self._routes:
+            present = [target for target in targets if target in self.nodes]
+            self.add_conditional_edges(source, self._bound(route), present)
+        compiled = self.compile(checkpointer=_knowing_our_records(saver), name=name)
+        # Left alone, `invoke` runs only a handful of Sends at a time.
+        return compiled.with_config(max_concurrency=MAX_SAMPLES)
+
+    def _bound(self, route: Route) -> Callable[[Any], Any]:
+        def bound(state: Any) -> list[Send] | str:
+            return route(self.cast, state)
+
+        bound.__name__ = route.__name__
+        # LangGraph reads this annotation; without it a route sees only its node's input.
+        bound.__annotations__["state"] = self._state
+        return bound
+
+
+class _Step(RunnableLambda[Any, Update]):
+    """Serves `invoke` and `ainvoke`, without the source inspection of a plain RunnableLambda."""
+
+    @property
+    def deps(self) -> list[Any]:
+        return []
+
+
+def fan_out(state: Working, count: int, **more: str) -> list[Send]:
+    drawn = len(state["samples"])
+    return [
+        Send("solve", {"task": state["task"], "thought": state["thought"], "index": index, **more})
+        for index in range(drawn, drawn + count)
+    ]
+
+
+def cannot_go_on(cast: Cast, state: Working) -> bool:
+    """Whether more samples would be wasted: the thinker is set up wrongly, or no solver replies."""
+    samples = state["samples"]
+    if not samples:
+        return any(failure.is_setup_fault for failure in state["failures"])
+    all_were_tried = len(samples) >= max(len(cast.solvers), 3)
+    return all_were_tried and all(sample.outcome == "failed" for sample in samples)
+
+
+def _knowing_our_records(saver: Checkpointer) -> Checkpointer:
+    """LangGraph warns of, or refuses, classes that a saver's serializer was not told about."""
+    if not isinstance(saver, BaseCheckpointSaver) or type(saver.serde) is not JsonPlusSerializer:
+        return saver
+    told = copy.copy(saver)
+    told.serde = JsonPlusSerializer(allowed_msgpack_modules=STORED_RECORDS)
+    return told

@@ -1,0 +1,1 @@
+"""The state, and one file for each node. Internal."""

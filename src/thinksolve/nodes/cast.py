@@ -1,0 +1,55 @@
+"""Who plays each role, and how a node asks them."""
+
+from dataclasses import dataclass
+
+from langchain_core.runnables import RunnableConfig
+
+from thinksolve.models.caller import Call, Caller
+from thinksolve.models.seat import Seat
+from thinksolve.nodes.state import Update
+from thinksolve.policy import Policy
+from thinksolve.records import Usage
+
+
+@dataclass(frozen=True)
+class Cast:
+    """A role that the policy does not use is None."""
+
+    policy: Policy
+    caller: Caller
+    solvers: tuple[Seat, ...]
+    thinker: Seat | None
+    selector: Seat | None
+    verifier: Seat | None
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def seats(self) -> list[Seat]:
+        return list(filter(None, (self.thinker, *self.solvers, self.selector, self.verifier)))
+
+    async def ask(
+        self,
+        seat: Seat,
+        template: str,
+        config: RunnableConfig,
+        index: int = 0,
+        **values: str | None,
+    ) -> Call:
+        turns = seat.templates[template].render(**values)
+        return await self.caller.call(seat, turns, config, index, self.policy.seed_for(index))
+
+
+def bookkeeping(*calls: Call) -> Update:
+    return {
+        "usage": sum((call.usage for call in calls), Usage()),
+        "failures": [call.failure for call in calls if call.failure],
+    }
+
+
+def shortcoming(call: Call) -> str | None:
+    """Why a reply that did come cannot be used, as the end of a sentence about its writer."""
+    if call.reply is None or call.reply.ending == "complete":
+        return None
+    if call.reply.ending == "refused":
+        return "refused"
+    return "was cut off (allow more with --max-tokens)"

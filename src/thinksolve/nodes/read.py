@@ -1,0 +1,51 @@
+"""Read: check the input, and clear what an earlier question left on this thread."""
+
+from langgraph.types import Overwrite
+
+from thinksolve.answers.reading import read_gold
+from thinksolve.confidence.tally import Tally
+from thinksolve.errors import InputError
+from thinksolve.nodes.cast import Cast
+from thinksolve.nodes.state import Asked, AskedWithAnswer, Update
+from thinksolve.records import MAX_QUESTION_CHARACTERS, Question, Usage, checked_text
+
+
+def read(cast: Cast, asked: Asked) -> Update:
+    return _fresh_start(cast, asked) | {
+        "tally": Tally.of([]),
+        "ballots": {},
+        "decided_by": None,
+        "verdict": None,
+    }
+
+
+def read_with_answer(cast: Cast, asked: AskedWithAnswer) -> Update:
+    update = _fresh_start(cast, asked)
+    answer = known_answer(asked.get("answer"), update["task"])
+    return update | {"known_answer": answer, "logic": None, "calculation": None}
+
+
+def known_answer(given: object, question: Question) -> str:
+    """The canonical text of the answer to explain."""
+    given = str(given) if isinstance(given, int | float) else given
+    text = checked_text(given, "answer", MAX_QUESTION_CHARACTERS)
+    if not text:
+        raise InputError("The known answer is empty. Give the answer to explain.")
+    if answer := read_gold(text, question.choices):
+        return answer
+    if question.choices:
+        labels = ", ".join(question.choices)
+        raise InputError(f"The known answer is not among the choices. Give one of {labels}.")
+    raise InputError("The known answer cannot be read. Give a number, a formula or a short text.")
+
+
+def _fresh_start(cast: Cast, asked: Asked) -> Update:
+    return {
+        "task": Question.checked(asked.get("question"), asked.get("choices"), asked.get("context")),
+        "thought": None,
+        "chosen": None,
+        "samples": Overwrite([]),
+        "usage": Overwrite(Usage()),
+        "failures": Overwrite([]),
+        "warnings": Overwrite(list(cast.warnings)),
+    }

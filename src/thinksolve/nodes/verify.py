@@ -1,0 +1,91 @@
+"""Verify: the plan and the solution are judged apart, whole or step by step."""
+
+import asyncio
+from collections.abc import Awaitable, Iterable
+from typing import TypeVar
+
+from langchain_core.runnables import RunnableConfig
+
+from thinksolve.models.caller import Call
+from thinksolve.nodes.cast import Cast, bookkeeping, shortcoming
+from thinksolve.nodes.solve import plan_and_solution
+from thinksolve.nodes.state import State, Update
+from thinksolve.prompts.template import pose
+from thinksolve.records import Check, Step, Verdict
+from thinksolve.work.steps import split_steps
+from thinksolve.work.verdicts import all_pass, read_verdict
+
+T = TypeVar("T")
+
+
+async def verify(cast: Cast, state: State, config: RunnableConfig) -> Update:
+    chosen = state["chosen"]
+    assert chosen is not None
+    plan, solution = plan_and_solution(cast, state, chosen)
+    judge = Judge(cast, config, question=pose(state["task"]), thought=plan, answer=chosen.answer)
+    checks = [judge.worked_solution("solution", solution)]
+    if plan:
+        checks.append(judge.whole("thought"))
+    of_solution, *of_plan = await together(checks)
+    verdict = Verdict(
+        passed=all_pass(check.passed for check in (of_solution, *of_plan)),
+        thought=of_plan[0].passed if of_plan else None,
+        solution=of_solution.passed,
+        steps=of_solution.steps,
+        first_wrong_step=of_solution.first_wrong_step,
+        thought_reason=of_plan[0].reason if of_plan else None,
+        solution_reason=of_solution.reason,
+    )
+    return judge.bookkeeping() | {"verdict": verdict}
+
+
+class Judge:
+    """Puts pieces of one question's work to the verifier."""
+
+    def __init__(self, cast: Cast, config: RunnableConfig, **values: str | None) -> None:
+        self._cast, self._config, self._values = cast, config, values
+        self._calls: list[Call] = []
+
+    async def whole(self, template: str, **values: str | None) -> Check:
+        assert self._cast.verifier is not None
+        call = await self._cast.ask(
+            self._cast.verifier, template, self._config, 0, **self._values, **values
+        )
+        self._calls.append(call)
+        if call.reply is None:
+            return Check(passed=None, reason=str(call.failure))
+        if cause := shortcoming(call):
+            return Check(passed=None, reason=f"The verifier {cause}.")
+        return read_verdict(call.reply.text)
+
+    async def worked_solution(self, template: str, solution: str) -> Check:
+        """Judge a solution as the policy says. Each step is shown with those before it."""
+        if self._cast.policy.verify != "steps":
+            return await self.whole(template, solution=solution, work=solution)
+        texts = split_steps(solution)
+        checks = await together(
+            self.whole(template, earlier="\n".join(texts[:place]), step=text, work=text)
+            for place, text in enumerate(texts)
+        )
+        wrong = next((place for place, check in enumerate(checks) if check.passed is False), None)
+        return Check(
+            passed=all_pass(check.passed for check in checks),
+            reason=None if wrong is None else checks[wrong].reason,
+            steps=[
+                Step(text=text, passed=check.passed, reason=check.reason)
+                for text, check in zip(texts, checks, strict=True)
+            ],
+            first_wrong_step=wrong,
+        )
+
+    def bookkeeping(self) -> Update:
+        return bookkeeping(*self._calls)
+
+
+async def together(jobs: Iterable[Awaitable[T]]) -> list[T]:
+    """Run jobs in parallel. If one raises, the others finish first, since they are paid for."""
+    outcomes = await asyncio.gather(*jobs, return_exceptions=True)
+    for outcome in outcomes:
+        if isinstance(outcome, BaseException):
+            raise outcome
+    return [outcome for outcome in outcomes if not isinstance(outcome, BaseException)]
