@@ -1,0 +1,3 @@
+from thinksolve.cli import main
+
+main()

@@ -1,0 +1,101 @@
+"""From settings to a graph that is ready to run."""
+
+import json
+import os
+import warnings
+from pathlib import Path
+from typing import Any
+
+from langchain_core.runnables import Runnable
+
+from thinksolve.cli.settings import Settings
+from thinksolve.cli.terminal import note
+from thinksolve.errors import InputError
+from thinksolve.graph.answering import build_graph
+from thinksolve.graph.casting import GREEDY_WARNING
+from thinksolve.graph.explaining import build_explain_graph
+from thinksolve.models.role import Role
+from thinksolve.models.spec import DEFAULT_MODEL
+from thinksolve.records import Example
+
+_LIMITS = ("max_tokens", "context_window")
+
+
+def answering_graph(settings: Settings) -> Runnable[Any, Any]:
+    chosen = settings.selector
+    selector = chosen if isinstance(chosen, str) else _helper(chosen, settings)
+    with warnings.catch_warnings():
+        # The commands show this warning in their own form.
+        warnings.filterwarnings("ignore", GREEDY_WARNING)
+        return build_graph(selector=selector, **_arguments(settings))
+
+
+def explaining_graph(settings: Settings) -> Runnable[Any, Any]:
+    # A role's own prompt in a settings file is written for answering.
+    arguments = _arguments(settings)
+    arguments["solver"] = [_without_prompt(role) for role in arguments["solver"]]
+    if arguments["verifier"]:
+        arguments["verifier"] = _without_prompt(arguments["verifier"])
+    return build_explain_graph(**arguments)
+
+
+def warm_up(graph: Any, settings: Settings) -> None:
+    """Load embedded models now, while their download bars have the terminal to themselves."""
+    if not settings.solver:
+        note(
+            "Using a small default model, which is for trying thinksolve. "
+            "For real work, name a stronger one with --solver."
+        )
+    for seat in graph.builder.cast.seats:
+        seat.backend.load()
+
+
+def _arguments(settings: Settings) -> dict[str, Any]:
+    solvers = settings.solver or [Role(DEFAULT_MODEL)]
+    return {
+        "solver": [settings.applied_to(role, "temperature", *_LIMITS) for role in solvers],
+        "thinker": _helper(settings.thinker, settings),
+        "verifier": _helper(settings.verifier, settings),
+        "policy": settings.chosen_policy(),
+        "examples": _read_examples(Path(settings.examples)) if settings.examples else (),
+        "prompts": settings.prompts,
+        "store": settings.store_path(),
+        "prices": settings.price,
+        "keys": {url: _key_from(variable) for url, variable in settings.key_env.items()},
+        "concurrency": settings.concurrency,
+        "timeout": settings.timeout,
+    }
+
+
+def _helper(role: Role | None, settings: Settings) -> Role | None:
+    return settings.applied_to(role, *_LIMITS) if role else None
+
+
+def _without_prompt(role: Role) -> Role:
+    return role.model_copy(update={"prompt": None})
+
+
+def _key_from(variable: str) -> str:
+    if key := os.environ.get(variable):
+        return key
+    # Someone may have put the key itself here, so only what looks like a name is repeated.
+    name = variable if variable.isidentifier() and variable.isupper() else "named by --key-env"
+    raise InputError(f"The environment variable {name} is not set. Put the server's key in it.")
+
+
+def _read_examples(path: Path) -> list[Example]:
+    try:
+        lines = path.expanduser().read_text(encoding="utf-8-sig").split("\n")
+    except (OSError, UnicodeDecodeError) as error:
+        raise InputError(f"Cannot read the examples in {path}: {error}.") from None
+    examples = []
+    for number, line in enumerate(lines, start=1):
+        try:
+            examples += [Example(**json.loads(line))] if line.strip() else []
+        except InputError as error:
+            raise InputError(f"In {path}, line {number}: {error}") from None
+        except (ValueError, TypeError, RecursionError):
+            raise InputError(
+                f'In {path}, line {number} must be a JSON object with "question" and "solution".'
+            ) from None
+    return examples

@@ -1,0 +1,105 @@
+"""The commands and their help. This module must stay quick to import."""
+
+from typing import Any
+
+import click
+
+from thinksolve.cli.options import config_option, file_options, graph_options, question_options
+
+
+@click.group(
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(package_name="thinksolve")
+@click.pass_context
+def thinksolve(context: click.Context) -> None:
+    """Answer questions with a plan, a vote among several solutions, and a check.
+
+    \b
+    Example:
+      thinksolve ask "A box holds 12 eggs. How many eggs are in 7 boxes?"
+    """
+    if context.invoked_subcommand is None:
+        click.echo(context.get_help())
+
+
+@thinksolve.command()
+@question_options
+@graph_options
+def ask(**options: Any) -> int:
+    """Answer one QUESTION ('-' reads it from standard input).
+
+    \b
+    Example:
+      thinksolve ask "Which is prime?" --choice 21 --choice 23 --solver ollama:qwen3
+    """
+    from thinksolve.cli import one_question
+
+    return one_question.ask(**options)
+
+
+@thinksolve.command()
+@click.option("--answer", required=True, metavar="TEXT", help="The known answer.")
+@question_options
+@graph_options
+def explain(**options: Any) -> int:
+    """Write and check a solution that reaches a known answer.
+
+    \b
+    Example:
+      thinksolve explain "What is 15% of 80?" --answer 12
+    """
+    from thinksolve.cli import one_question
+
+    return one_question.explain(**options)
+
+
+@thinksolve.command()
+@click.argument("file")
+@click.option("-o", "--output", required=True, metavar="OUT", help="A .csv, .tsv, .xlsx or .jsonl.")
+@click.option("--budget", type=float, metavar="DOLLARS", help="The most the whole run may cost.")
+@file_options
+@graph_options
+def run(**options: Any) -> int:
+    """Answer a FILE of questions. The same command again resumes.
+
+    \b
+    Example:
+      thinksolve run questions.xlsx -o answers.csv --solver openai:gpt-5.4-mini --budget 5
+    """
+    from thinksolve.cli import whole_file
+
+    return whole_file.run(**options)
+
+
+@thinksolve.command()
+@click.argument("action", type=click.Choice(["show", "clear"]), default="show")
+@click.option("--model", metavar="SPEC", help="Only this model's replies.")
+@click.option("--yes", is_flag=True, help="Clear without asking.")
+@click.option("--store", metavar="FILE", help="A store other than the default one.")
+@config_option
+def store(**options: Any) -> None:
+    """Show or clear the stored replies.
+
+    \b
+    Example:
+      thinksolve store clear --model openai:gpt-5.4-mini
+    """
+    from thinksolve.cli import housekeeping
+
+    housekeeping.store(**options)
+
+
+@thinksolve.command()
+@click.argument("folder")
+def prompts(folder: str) -> None:
+    """Copy the built-in prompts to FOLDER, to edit and pass as --prompts.
+
+    \b
+    Example:
+      thinksolve prompts my-prompts
+    """
+    from thinksolve.cli import housekeeping
+
+    housekeeping.copy_prompts(folder)

@@ -1,0 +1,137 @@
+"""How a result and an explanation look."""
+
+from collections import Counter
+
+from rich.console import RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from thinksolve.cli.terminal import counted, dollars, out, plain
+from thinksolve.records import Check, Explanation, Question, Result, Usage
+
+_BAR_WIDTH = 12
+_JUDGEMENTS = {True: ("passed", "green"), False: ("failed", "red"), None: ("unknown", "yellow")}
+
+
+def show_result(result: Result, question: Question, seconds: float) -> RenderableType:
+    rows: list[tuple[str, RenderableType | None]] = [
+        ("Plan", _text(result.thought)),
+        ("Solution", _text(result.solution)),
+        ("Votes", _votes(result, question)),
+    ]
+    if verdict := result.verdict:
+        if result.thought:
+            of_plan = Check(passed=verdict.thought, reason=verdict.thought_reason)
+            rows.append(("Plan check", _check(of_plan)))
+        of_solution = Check(
+            passed=verdict.solution,
+            reason=verdict.solution_reason,
+            steps=verdict.steps,
+            first_wrong_step=verdict.first_wrong_step,
+        )
+        rows.append(("Solution check", _check(of_solution)))
+    rows += [
+        ("Used", plain(f"{describe_usage(result.usage)}, {seconds:.1f} s", "dim")),
+        ("", ""),
+        ("Answer", _answer(result, question)),
+        ("Confidence", _confidence(result)),
+    ]
+    return _grid(rows)
+
+
+def show_explanation(
+    explanation: Explanation, question: Question, seconds: float
+) -> RenderableType:
+    logic, calculation = explanation.logic, explanation.calculation
+    return _grid(
+        [
+            ("Plan", _text(explanation.thought)),
+            ("Solution", _text(explanation.solution)),
+            ("Reaches", plain(_named(explanation.answer, question), "bold")),
+            ("Logic check", _check(logic) if logic else None),
+            ("Calculation check", _check(calculation) if calculation else None),
+            ("Used", plain(f"{describe_usage(explanation.usage)}, {seconds:.1f} s", "dim")),
+        ]
+    )
+
+
+def describe_usage(usage: Usage) -> str:
+    stored = f" ({usage.stored_calls:,} from the store)" if usage.stored_calls else ""
+    return (
+        f"{counted(usage.calls, 'call')}{stored}, {usage.input_tokens:,} tokens in, "
+        f"{usage.output_tokens:,} out, cost {dollars(usage.cost)}"
+    )
+
+
+def _grid(rows: list[tuple[str, RenderableType | None]]) -> Table:
+    grid = Table.grid(padding=(0, 2))
+    grid.add_column(style="cyan", no_wrap=True)
+    grid.add_column(overflow="fold")
+    for label, content in rows:
+        if content is not None:
+            grid.add_row(label, content)
+    return grid
+
+
+def _text(text: str | None) -> Text | None:
+    return plain(text) if text else None
+
+
+def _named(answer: str, question: Question) -> str:
+    return f"({answer}) {question.choices[answer]}" if question.choices else answer
+
+
+def _answer(result: Result, question: Question) -> Text:
+    if result.answer is None:
+        return plain(f"None ({result.status}). {result.reason}", "bold yellow")
+    answer = plain(_named(result.answer, question), "bold")
+    if result.verdict and result.verdict.passed is False:
+        return Text.assemble(answer, ("  (the verifier objects)", "red"))
+    return answer
+
+
+def _confidence(result: Result) -> Text | None:
+    if result.answer is None:
+        return None
+    if result.confidence is None:
+        return Text("unknown: one sample has nothing to agree with")
+    voters = sum(sample.outcome != "failed" for sample in result.samples)
+    picked = "; picked by the selector" if result.decided_by == "selector" else ""
+    return Text(
+        f"{result.confidence:.0%}, uncalibrated "
+        f"({result.votes[result.answer]} of {voters} samples{picked})"
+    )
+
+
+def _votes(result: Result, question: Question) -> Table:
+    lost = Counter(sample.outcome for sample in result.samples if sample.outcome != "ok")
+    lines = [
+        (count, _named(answer, question), "green" if answer == result.answer else "")
+        for answer, count in result.votes.items()
+    ]
+    lines += [(count, f"({outcome})", "yellow") for outcome, count in lost.most_common()]
+    table = Table.grid(padding=(0, 1))
+    table.add_column(no_wrap=True)
+    table.add_column(justify="right", no_wrap=True)
+    table.add_column(overflow="fold")
+    for count, name, style in lines:
+        width = max(1, round(_BAR_WIDTH * count / len(result.samples)))
+        table.add_row(Text(_block() * width, style), f"{count} x", plain(name, style))
+    return table
+
+
+def _block() -> str:
+    return "█" if out.encoding.startswith("utf") else "#"
+
+
+def _check(check: Check) -> Text:
+    text = Text.assemble(_JUDGEMENTS[check.passed])
+    if check.first_wrong_step is not None:
+        step = check.steps[check.first_wrong_step]
+        place = f"step {check.first_wrong_step + 1} of {len(check.steps)}"
+        text += plain(f" at {place}: {step.text}")
+    elif check.steps:
+        text += f" ({counted(len(check.steps), 'step')})"
+    if check.reason and not check.passed:
+        text += plain(f"\n{check.reason}", "dim")
+    return text

@@ -1,0 +1,101 @@
+"""`thinksolve ask` and `thinksolve explain`."""
+
+import asyncio
+import sys
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from langchain_core.runnables import Runnable
+
+from thinksolve.cli.assembly import answering_graph, explaining_graph, warm_up
+from thinksolve.cli.display import show_explanation, show_result
+from thinksolve.cli.settings import Settings, load_settings
+from thinksolve.cli.terminal import err, out, print_json, show_library_messages, warn
+from thinksolve.errors import InputError, ModelError
+from thinksolve.nodes.read import known_answer
+from thinksolve.records import MAX_QUESTION_CHARACTERS, Explanation, Question, Result
+
+_ACTIVITIES = {
+    "think": "Planning",
+    "solve": "Solving",
+    "select": "Settling a split vote",
+    "verify": "Checking",
+    "check": "Checking",
+}
+
+
+def ask(
+    question: str, choices: Sequence[str], context: str | None, as_json: bool, **options: Any
+) -> int:
+    task = _task(question, choices, context)
+    settings = load_settings(**options)
+    return _answer(answering_graph(settings), settings, task, {}, None if as_json else show_result)
+
+
+def explain(
+    question: str,
+    answer: str,
+    choices: Sequence[str],
+    context: str | None,
+    as_json: bool,
+    **options: Any,
+) -> int:
+    task = _task(question, choices, context)
+    known_answer(answer, task)
+    settings = load_settings(**options)
+    show = None if as_json else show_explanation
+    return _answer(explaining_graph(settings), settings, task, {"answer": answer}, show)
+
+
+def _task(question: str, choices: Sequence[str], context: str | None) -> Question:
+    if question == "-":
+        try:
+            question = sys.stdin.read(MAX_QUESTION_CHARACTERS + 1)
+        except UnicodeDecodeError:
+            raise InputError("Standard input is not text in this terminal's encoding.") from None
+    return Question.checked(question, choices, context)
+
+
+def _answer(
+    graph: Runnable[Any, Any],
+    settings: Settings,
+    task: Question,
+    more: dict[str, str],
+    show: Callable[[Any, Question, float], Any] | None,
+) -> int:
+    show_library_messages()
+    warm_up(graph, settings)
+    began = time.monotonic()
+    asked = {"question": task.text, "choices": task.choices, "context": task.context, **more}
+    result = asyncio.run(_watch(graph, asked))
+    if show is None:
+        print_json(result)
+    elif result.status != "failed":
+        out.print(show(result, task, time.monotonic() - began))
+    if result.status == "failed":
+        raise ModelError(result.reason)
+    for warning in result.warnings:
+        warn(warning)
+    faults = [failure for failure in result.failures if failure.is_setup_fault]
+    passing = Counter(str(failure) for failure in result.failures if not failure.is_setup_fault)
+    for message, count in passing.items():
+        warn(message if count == 1 else f"{message} ({count} calls)")
+    if faults:
+        raise ModelError(str(faults[0]))
+    return 0
+
+
+async def _watch(graph: Runnable[Any, Any], asked: dict[str, Any]) -> Result | Explanation:
+    """Run the graph, with a line that says what it is doing."""
+    solved = 0
+    with err.status("Starting") as status:
+        async for event in graph.astream(asked, stream_mode="tasks"):
+            update = event.get("result") or {}
+            if "result" in update:
+                result: Result | Explanation = update["result"]
+            solved += event["name"] == "solve" and bool(update)
+            if activity := _ACTIVITIES.get(event["name"]):
+                status.update(f"{activity} ({solved} done)" if activity == "Solving" else activity)
+    return result

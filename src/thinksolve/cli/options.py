@@ -1,0 +1,108 @@
+"""Options that several commands share. Each graph option is also a key of thinksolve.toml."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+from click import option
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def _together(*options: Callable[[Any], Any]) -> Callable[[Command], Command]:
+    def decorate(command: Command) -> Command:
+        for add in reversed(options):
+            command = add(command)
+        return command
+
+    return decorate
+
+
+config_option = option(
+    "--config", metavar="FILE", help="Settings file.  [default: ./thinksolve.toml, if there is one]"
+)
+
+graph_options = _together(
+    option(
+        "--solver",
+        metavar="SPEC",
+        multiple=True,
+        help="openai:NAME[@URL], vllm:NAME@URL, ollama:NAME[@URL] or local:HUB_ID. Repeat for a "
+        "mix.  [default: a small local model, for trying thinksolve]",
+    ),
+    option("--thinker", metavar="SPEC", help="Writes the plan.  [default: the first solver]"),
+    option("--verifier", metavar="SPEC", help="Checks the work.  [default: the first solver]"),
+    option("--selector", metavar="SPEC|none", help="Settles split votes.  [default: likewise]"),
+    option(
+        "--policy",
+        type=click.Choice(["adaptive", "paper"]),
+        help="Stop once the vote is settled, or draw every sample.  [default: adaptive]",
+    ),
+    option("--samples", type=int, metavar="N", help="The most samples to draw.  [default: 10]"),
+    option(
+        "--threshold",
+        type=float,
+        metavar="SHARE",
+        help="Below this share of the vote, the selector decides.  [default: 0.5]",
+    ),
+    option(
+        "--think",
+        type=click.Choice(["shared", "inline", "off"]),
+        help="One plan for all, a plan in each sample, or none.  [default: shared]",
+    ),
+    option(
+        "--verify",
+        type=click.Choice(["whole", "steps", "off"]),
+        help="How to check the chosen solution.  [default: whole]",
+    ),
+    option("--seed", type=int, metavar="N", help="Another seed draws other samples.  [default: 0]"),
+    option("--temperature", type=float, metavar="T", help="For the solvers.  [default: 0.7]"),
+    option("--max-tokens", type=int, metavar="N", help="The longest reply of any role."),
+    option(
+        "--context-window",
+        type=int,
+        metavar="N",
+        help="Tokens that the models hold.  [default: 4096 for Ollama; other servers say]",
+    ),
+    option("--prompts", metavar="FOLDER", help="Templates that replace the built-in ones."),
+    option("--examples", metavar="FILE", help="Worked examples, as JSON Lines."),
+    option(
+        "--concurrency", type=int, metavar="N", help="Calls in flight at a server.  [default: 64]"
+    ),
+    option("--timeout", type=float, metavar="SECONDS", help="For one call.  [default: 180]"),
+    option("--price", metavar="NAME=IN,OUT", multiple=True, help="Dollars per million tokens."),
+    option(
+        "--key-env",
+        metavar="URL=VARIABLE",
+        multiple=True,
+        help="The environment variable that holds a server's key.",
+    ),
+    option("--store", metavar="FILE|none", help="Where replies are kept, so none is paid twice."),
+    config_option,
+)
+
+question_options = _together(
+    click.argument("question"),
+    option(
+        "--choice", "choices", metavar="TEXT", multiple=True, help="An option; repeat for each."
+    ),
+    option("--context", metavar="TEXT", help="Background that the question needs."),
+    option("--json", "as_json", is_flag=True, help="Print the whole result as JSON."),
+)
+
+file_options = _together(
+    option("--question-column", metavar="NAME", help="The column of questions."),
+    option(
+        "--choices-column",
+        metavar="NAME",
+        multiple=True,
+        help="The column of options; repeat if each has its own.",
+    ),
+    option("--context-column", metavar="NAME", help="The column of background text."),
+    option("--id-column", metavar="NAME", help="The column of row ids."),
+    option("--gold-column", metavar="NAME", help="The column of known answers; no model sees it."),
+    option("--sheet", metavar="NAME", help="The sheet of a workbook."),
+    option("--encoding", metavar="NAME", help="The file's text encoding, if it is not recognised."),
+    option("--separator", metavar="CHARACTER", help="What stands between cells."),
+    option("--no-header", is_flag=True, help="The first row is a question, not column names."),
+)

@@ -1,0 +1,148 @@
+"""Settings: options override thinksolve.toml, which overrides the defaults."""
+
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, PrivateAttr, field_validator
+
+from thinksolve.checked import Checked
+from thinksolve.errors import InputError
+from thinksolve.home import default_store
+from thinksolve.models.prices import checked_prices
+from thinksolve.models.role import Role
+from thinksolve.policy import Policy, ThinkMode, VerifyMode
+from thinksolve.prompts.library import names_a_file
+
+DEFAULT_CONFIG = Path("thinksolve.toml")
+
+_PATH_KEYS = ("store", "prompts", "examples")
+_ROLE_KEYS = ("solver", "thinker", "verifier", "selector")
+_MERGED_KEYS = ("price", "key_env")
+
+
+class Settings(Checked):
+    solver: list[Role] = Field(default_factory=list)
+    thinker: Role | None = None
+    verifier: Role | None = None
+    selector: Role | Literal["none"] | None = None
+    policy: Literal["adaptive", "paper"] = "adaptive"
+    samples: int | None = None
+    stop_lead: int | None = None
+    threshold: float | None = None
+    think: ThinkMode | None = None
+    verify: VerifyMode | None = None
+    seed: int | None = None
+    temperature: float | None = Field(default=None, ge=0)
+    max_tokens: int | None = Field(default=None, ge=1)
+    context_window: int | None = Field(default=None, ge=1)
+    prompts: str | None = None
+    examples: str | None = None
+    concurrency: int | None = Field(default=None, ge=1)
+    timeout: float | None = Field(default=None, gt=0)
+    price: dict[str, tuple[float, float]] = Field(default_factory=dict)
+    key_env: dict[str, str] = Field(default_factory=dict)
+    store: str | None = None
+    budget: float | None = Field(default=None, ge=0)
+    _from_options: set[str] = PrivateAttr(default_factory=set)
+
+    @field_validator("solver", mode="before")
+    @classmethod
+    def _one_or_several(cls, given: object) -> list[Role]:
+        return [_as_role(each) for each in (given if isinstance(given, list | tuple) else [given])]
+
+    @field_validator("thinker", "verifier", "selector", mode="before")
+    @classmethod
+    def _spec_or_table(cls, given: object, info: Any) -> object:
+        return given if (info.field_name, given) == ("selector", "none") else _as_role(given)
+
+    @field_validator("price", mode="before")
+    @classmethod
+    def _prices(cls, given: object) -> object:
+        pairs = _as_table(given, "A price", "NAME=IN,OUT")
+        return checked_prices(
+            {
+                name: pair.split(",") if isinstance(pair, str) else pair
+                for name, pair in pairs.items()
+            }
+        )
+
+    @field_validator("key_env", mode="before")
+    @classmethod
+    def _variables(cls, given: object) -> object:
+        return _as_table(given, "A key's source", "URL=VARIABLE")
+
+    def chosen_policy(self) -> Policy:
+        changes = {name: getattr(self, name, None) for name in Policy.model_fields}
+        preset = Policy.paper if self.policy == "paper" else Policy.adaptive
+        return preset(**{name: value for name, value in changes.items() if value is not None})
+
+    def applied_to(self, role: Role, *names: str) -> Role:
+        """A general setting fills what a role leaves open; given as an option, it overrides."""
+        applying = [n for n in names if getattr(role, n) is None or n in self._from_options]
+        return role.model_copy(update={name: getattr(self, name) for name in applying})
+
+    def store_path(self) -> Path | None:
+        return None if self.store == "none" else Path(self.store or default_store()).expanduser()
+
+
+def load_settings(config: str | None = None, **options: Any) -> Settings:
+    path = Path(config).expanduser() if config else DEFAULT_CONFIG
+    from_file = _read_config(path) if config or path.is_file() else Settings()
+    given = Settings(**{name: value for name, value in options.items() if value not in (None, ())})
+    changes = {name: getattr(given, name) for name in given.model_fields_set}
+    for name in _MERGED_KEYS:
+        changes[name] = getattr(from_file, name) | getattr(given, name)
+    settings = from_file.model_copy(update=changes)
+    settings._from_options = given.model_fields_set
+    return settings
+
+
+def _read_config(path: Path) -> Settings:
+    try:
+        values = _underscored(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        settings = Settings(**_with_paths_from(path.parent, values))
+        settings.chosen_policy()
+    except OSError as error:
+        raise InputError(f"Cannot read the settings file {path}: {error.strerror}.") from None
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML in UTF-8: {error}.") from None
+    except InputError as error:
+        raise InputError(f"In {path}: {error}") from None
+    return settings
+
+
+def _with_paths_from(folder: Path, values: dict[str, Any]) -> dict[str, Any]:
+    """A path in a settings file means the same from any working folder."""
+    for key in _PATH_KEYS:
+        if isinstance(values.get(key), str) and values[key] != "none":
+            values[key] = str(folder / Path(values[key]).expanduser())
+    for key in _ROLE_KEYS:
+        for role in values[key] if isinstance(values.get(key), list) else [values.get(key)]:
+            if isinstance(role, dict) and names_a_file(prompt := str(role.get("prompt"))):
+                role["prompt"] = folder / Path(prompt).expanduser()
+    return values
+
+
+def _underscored(table: Mapping[str, Any]) -> dict[str, Any]:
+    return {key.replace("-", "_"): value for key, value in table.items()}
+
+
+def _as_role(given: Any) -> Role:
+    if not isinstance(given, dict):
+        return Role(given)
+    if "api_key" in (table := _underscored(given)):
+        raise ValueError("Keep keys out of this file: name a variable for the server in key_env.")
+    return Role(**table)
+
+
+def _as_table(given: object, what: str, form: str) -> dict[str, Any]:
+    """A TOML table as it is, or NAME=VALUE items as options give them."""
+    if isinstance(given, dict):
+        return given
+    items = given if isinstance(given, list | tuple) else [given]
+    pairs = [str(item).rpartition("=") for item in items]
+    if not all(name and value for name, _, value in pairs):
+        raise ValueError(f"{what} must be written {form}.")
+    return {name: value for name, _, value in pairs}

@@ -1,0 +1,54 @@
+"""Where a run stands."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from pydantic import Field
+
+from thinksolve.records import Record, Result, Usage
+
+
+class RunSummary(Record):
+    rows: int
+    """Rows in the file."""
+    statuses: dict[str, int] = Field(default_factory=dict)
+    """Status -> how many finished rows have it."""
+    unusable_rows: int = 0
+    """Failed rows that could not be asked at all, such as those with no question."""
+    rows_with_failed_calls: int = 0
+    first_failure: str | None = None
+    usage: Usage = Usage()
+    """Of the finished rows, counting replies that the store gave."""
+    spent: float | None = 0.0
+    """Dollars paid since this start. None if a price is unknown."""
+    budget_used: float | None = None
+    """Dollars counted against the budget, over every start of this run."""
+    seconds: float = 0.0
+    output: Path | None = None
+    """Where the rows were written, once they are."""
+
+    @property
+    def finished(self) -> int:
+        return sum(self.statuses.values())
+
+    @property
+    def projected_cost(self) -> float | None:
+        """What the whole file will cost, if the rest is like the rows so far."""
+        asked = self.finished - self.unusable_rows
+        if self.usage.cost is None or not asked:
+            return None
+        return self.usage.cost / asked * (self.rows - self.unusable_rows)
+
+    def counting(self, row_id: str, result: Result, *, was_asked: bool) -> RunSummary:
+        complaint = result.reason if result.status == "failed" else None
+        complaint = complaint or next(map(str, result.failures), None)
+        count = self.statuses.get(result.status, 0) + 1
+        changes = {
+            "statuses": {**self.statuses, result.status: count},
+            "unusable_rows": self.unusable_rows + (not was_asked),
+            "rows_with_failed_calls": self.rows_with_failed_calls + bool(result.failures),
+            "first_failure": self.first_failure or (complaint and f"Row {row_id}: {complaint}"),
+            "usage": self.usage + result.usage,
+        }
+        return self.model_copy(update=changes)
