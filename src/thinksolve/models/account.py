@@ -73,11 +73,15 @@ class Account:
                 self.in_doubt += hold.dollars
             else:
                 self.spent += hold.cost
-                kind = seat.role, seat.backend.label
-                self._dearest[kind] = max(hold.cost, self._dearest.get(kind, 0.0))
+                self.note_bill(seat, hold.cost)
             self._released.set()
             if hold.dollars or hold.cost:
                 self._save(self.committed)
+
+    def note_bill(self, seat: Seat, dollars: float) -> None:
+        """Learn what this seat's calls cost, from a new reply or a stored one."""
+        kind = seat.role, seat.backend.label
+        self._dearest[kind] = max(dollars, self._dearest.get(kind, 0.0))
 
     def refusal(self) -> BudgetReached:
         return BudgetReached(
@@ -105,6 +109,7 @@ class Account:
                 break
             self._released.clear()
             await self._released.wait()
+        # The role's cap is far above most replies, so a lower one may still let the call finish.
         affordable = bisect_right(range(cap or 0), left, key=worst_case) - 1
         if affordable < _MIN_LOWERED_CAP or dearest > left:
             raise self.refusal()

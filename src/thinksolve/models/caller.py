@@ -72,7 +72,9 @@ class Caller:
         while key in self._in_flight:
             await self._in_flight[key].wait()
         if stored := self.store.get(key):
-            return Call(_usage(seat, stored, stored=True), stored)
+            usage = _usage(seat, stored, stored=True)
+            account.note_bill(seat, usage.cost or 0.0)
+            return Call(usage, stored)
         self._in_flight[key] = asyncio.Event()
         try:
             return await self._send(request)

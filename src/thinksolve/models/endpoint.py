@@ -21,6 +21,8 @@ ATTEMPTS: dict[FailureKind, int] = {
 }
 # A server that has answered before is more likely restarting than misnamed.
 ATTEMPTS_TO_RECONNECT = 7
+# A stray 429 is only retried; several close together mean that the load is too high.
+_REFUSALS_TO_SLOW_DOWN, _RECENT_CALLS = 3, 20
 
 
 class Endpoint:
@@ -32,6 +34,7 @@ class Endpoint:
         self._running = 0
         self._waiting: deque[asyncio.Future[None]] = deque()
         self._slowdowns = 0
+        self._refused: deque[bool] = deque(maxlen=_RECENT_CALLS)
         self._has_answered = False
 
     @asynccontextmanager
@@ -49,12 +52,16 @@ class Endpoint:
 
     def note_success(self) -> None:
         self._has_answered = True
+        self._refused.append(False)
         self._width = min(self._most, self._width + max(0.1, 1 / self._width))
 
     def note_failure(self, failure: CallFailed, ticket: int, attempts: int) -> float | None:
         """Seconds to wait after this many failures of its kind, or None to give up."""
         # Calls that went out together are refused together, and that is one signal.
         if failure.kind == "rate_limit" and ticket == self._slowdowns:
+            self._refused.append(True)
+        if sum(self._refused) >= _REFUSALS_TO_SLOW_DOWN:
+            self._refused.clear()
             self._slowdowns += 1
             self._width = max(1.0, min(self._width, self._running) / 2)
         reconnecting = failure.kind == "unreachable" and self._has_answered

@@ -1,0 +1,65 @@
+from pathlib import Path
+
+import pytest
+
+QUESTION = "What is twice 21?"
+
+
+def test_options_override_the_file_which_overrides_the_defaults(cli, server, monkeypatch):
+    monkeypatch.setenv("TEAM_KEY", "hunter2")
+    Path("thinksolve.toml").write_text(f"""
+        solver = ["{server.spec("a")}", {{model = "{server.spec("b")}", max-tokens = 7}}]
+        policy = "paper"
+        samples = 4
+        think = "off"
+        verify = "off"
+        max_tokens = 99
+        price = {{a = [1, 1], b = "9,9"}}
+        key_env = {{"{server.url}" = "TEAM_KEY"}}
+    """)
+    usage = cli("ask", QUESTION, "--samples", 2, "--price", "b=2,2", "--json").json()["usage"]
+    assert (usage["calls"], usage["cost"]) == (2, pytest.approx(120 * 3 / 1e6))
+    assert {r.model: r.body["max_tokens"] for r in server.requests} == {"a": 99, "b": 7}
+    assert {r.headers["authorization"] for r in server.requests} == {"Bearer hunter2"}
+    server.requests.clear()
+    cli("ask", QUESTION, "--max-tokens", 50)
+    assert [request.body["max_tokens"] for request in server.requests] == [50] * 4
+
+
+def test_paths_are_relative_to_the_file(cli, server):
+    folder = Path("project")
+    folder.mkdir()
+    (folder / "mine.txt").write_text("Mine: {question}")
+    (folder / "shots.jsonl").write_text('{"question": "Twice 1?", "solution": "2"}\n')
+    (folder / "settings.toml").write_text(f"""
+        think = "off"
+        store = "calls.db"
+        examples = "shots.jsonl"
+        solver = {{model = "{server.spec()}", prompt = "mine.txt"}}
+    """)
+    assert cli("ask", QUESTION, "--config", folder / "settings.toml").status == 0
+    sent = [message["content"] for message in server.requests[0].body["messages"]]
+    assert sent == ["Mine: Twice 1?", "2", f"Mine: {QUESTION}"]
+    assert (folder / "calls.db").exists()
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ("sampels = 3", "no setting 'sampels'. Did you mean 'samples'?"),
+        ('[thinker]\nmodel = "local:a/b"\ntemprature = 1', "Did you mean 'temperature'?"),
+        ("samples = 0", "'samples' should be greater"),
+        ('samples = "many"', "'samples' should be a valid integer"),
+        ('verify = "all"', "'whole', 'steps' or 'off'"),
+        ("samples = = 3", "not valid TOML"),
+        ("solver = 3", "must be a spec"),
+        ('solver = {model = "openai:x", api_key = "hunter2"}', "Keep keys out"),
+    ],
+)
+def test_a_fault_in_the_file_is_named(cli, text, complaint):
+    Path("thinksolve.toml").write_text(text)
+    ran = cli("ask", QUESTION)
+    assert (ran.status, len(ran.err.splitlines())) == (2, 1)
+    assert complaint in ran.err
+    assert "thinksolve.toml" in ran.err
+    assert "hunter2" not in ran.err
