@@ -62,7 +62,7 @@ def test_solvers_go_on_without_a_plan_that_did_not_come(reply):
 def test_plan_and_solution_are_judged_apart_and_never_change_the_answer(
     of_plan, of_solution, expected
 ):
-    verifier = Scripted(script=lambda call: of_solution if "Solution:" in call.request else of_plan)
+    verifier = Scripted(script=lambda call: of_solution if "solution:" in call.request else of_plan)
     result = ask(answering(3), verifier=verifier)
     assert (result.verdict.thought, result.verdict.solution, result.verdict.passed) == expected
     assert (result.answer, result.status) == ("3", "answered")
