@@ -107,6 +107,13 @@ def test_a_cap_that_does_not_fit_the_context_is_lowered(server):
     assert server.requests[-1].body["max_tokens"] == 512
 
 
+def test_a_cap_above_the_servers_limit_is_lowered_for_good(server):
+    too_big = error(400, "max_tokens=4096 cannot be greater than max_model_len=1024.")
+    server.respond = lambda request: too_big if request.body["max_tokens"] > 1024 else "4"
+    assert ask(server.spec(kind="vllm"), samples=2, concurrency=1).votes == {"4": 2}
+    assert [request.body["max_tokens"] for request in server.requests] == [4096, 2048, 1024, 1024]
+
+
 OVERFLOWS = [
     error(400, "Too long.", code="context_length_exceeded"),
     error(400, "This model's maximum context length is 1024 tokens."),

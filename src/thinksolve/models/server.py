@@ -3,6 +3,7 @@
 import logging
 import os
 import re
+import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -31,6 +32,7 @@ _REFUSES = re.compile(
     r"unsupported|not support|unrecogni[sz]ed|unknown|not (allowed|permitted)|only the default",
     re.IGNORECASE,
 )
+_CAP_TOO_LARGE = re.compile(r"max_(completion_)?tokens.{0,80}(too large|greater than|less than)")
 _BLAMES_THE_CAP = re.compile(r"max_tokens|completion|output tokens")
 
 
@@ -55,6 +57,7 @@ class ServerBackend(Backend):
             self._left_out |= {"max_tokens", "top_k"}
         elif spec.kind in ("vllm", "ollama"):
             self._left_out |= {"max_completion_tokens"}
+        self._highest_cap = sys.maxsize
         if spec.kind == "ollama":
             self.context_window = OLLAMA_CONTEXT
             self.concurrency = self.questions_at_once = OLLAMA_CONCURRENCY
@@ -62,7 +65,7 @@ class ServerBackend(Backend):
     async def generate(
         self, turns: Sequence[Turn], sampling: Sampling, config: RunnableConfig
     ) -> Reply:
-        cap = sampling.max_tokens or MAX_TOKENS
+        cap = min(sampling.max_tokens or MAX_TOKENS, self._highest_cap)
         while True:
             body = self._body(sampling, cap)
             try:
@@ -74,11 +77,13 @@ class ServerBackend(Backend):
             ours = body.keys() - sampling.extra.keys()
             if failure.kind == "rejected" and self._learn_refusal(str(failure), ours):
                 continue
-            # Some servers refuse a cap that would not fit beside the prompt.
-            too_high = failure.kind in ("overflow", "rejected") and _blames_the_cap(failure)
-            if not too_high or cap // 2 < MIN_TOKENS_AFTER_OVERFLOW:
-                raise failure
+            above_the_limit = failure.kind == "rejected" and _CAP_TOO_LARGE.search(str(failure))
+            with_this_prompt = failure.kind == "overflow" and _BLAMES_THE_CAP.search(str(failure))
             cap //= 2
+            if not (above_the_limit or with_this_prompt) or cap < MIN_TOKENS_AFTER_OVERFLOW:
+                raise failure
+            if above_the_limit:
+                self._highest_cap = min(cap, self._highest_cap)
 
     def _body(self, sampling: Sampling, cap: int) -> dict[str, Any]:
         # These go in the body as they are: ChatOpenAI would rename or drop some by model name.
@@ -106,12 +111,6 @@ class ServerBackend(Backend):
             log.warning("%s does not accept '%s', so it is left out.", self.label, refused)
         self._left_out.add(refused)
         return True
-
-
-def _blames_the_cap(failure: CallFailed) -> bool:
-    complaint = str(failure)
-    too_large = failure.kind == "overflow" or "too large" in complaint
-    return too_large and bool(_BLAMES_THE_CAP.search(complaint))
 
 
 def _checked_key(spec: Spec, key: str | None, is_openai: bool) -> str | None:

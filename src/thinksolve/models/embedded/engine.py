@@ -22,6 +22,7 @@ from thinksolve.records import Reply
 
 GATHER_SECONDS = 0.05
 MAX_BATCH = 32
+MIN_BATCH_OF_ONE_PROMPT = 5
 # Each sequence holds its own copy of the attention cache, which is the bulk of a batch's memory.
 MAX_BATCH_PROMPT_TOKENS = 3072
 # A batch reads the excess of its longer prompts one slow token at a time.
@@ -153,10 +154,13 @@ class Engine:
 def _next_batch(waiting: list[_Job]) -> list[_Job]:
     """The oldest job, and those that can run beside it at little cost."""
     oldest = waiting[0]
-    alike = [
-        job
-        for job in waiting
-        if job.decoding == oldest.decoding
-        and abs(len(job.prompt) - len(oldest.prompt)) <= MAX_LENGTH_GAP
-    ]
-    return alike[: max(1, min(MAX_BATCH, MAX_BATCH_PROMPT_TOKENS // len(oldest.prompt)))]
+
+    def gap(job: _Job) -> int:
+        return abs(len(job.prompt) - len(oldest.prompt))
+
+    alike = [job for job in waiting if job.decoding == oldest.decoding]
+    batch = [job for job in alike if job.prompt == oldest.prompt]
+    # One other prompt in the batch would have every sample read its question for itself.
+    if len(batch) < MIN_BATCH_OF_ONE_PROMPT:
+        batch = sorted((job for job in alike if gap(job) <= MAX_LENGTH_GAP), key=gap)
+    return batch[: max(1, min(MAX_BATCH, MAX_BATCH_PROMPT_TOKENS // len(oldest.prompt)))]
