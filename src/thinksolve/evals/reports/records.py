@@ -1,0 +1,183 @@
+"""What goes into scoring a run, and what comes out."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from pydantic import Field, JsonValue
+
+from thinksolve.confidence.matrix import Matrix
+from thinksolve.confidence.rates import Rate
+from thinksolve.confidence.reliability import Bin
+from thinksolve.confidence.selective import AboveThreshold, RiskPoint
+from thinksolve.policy import Policy
+from thinksolve.records import (
+    Check,
+    DecidedBy,
+    Explanation,
+    Question,
+    Record,
+    Result,
+    RoleUsage,
+    Sample,
+    Usage,
+)
+
+Task = Literal["answer", "explain", "verify"]
+Mark = Literal["right", "wrong", "abstained", "failed", "unknown"]
+
+
+class Setup(Record):
+    """All that is needed to run a method again."""
+
+    method: str
+    models: dict[str, list[dict[str, JsonValue]]]
+    """Role -> each model's label, under "model", and its sampling settings."""
+    prompts: dict[str, str]
+    policy: Policy
+    origin: Literal["live", "recorded"]
+
+
+class Source(Record):
+    """Where the questions came from."""
+
+    name: str
+    split: str | None = None
+    credit: str | None = None
+    licence: str | None = None
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} ({self.split})" if self.split else self.name
+
+
+@dataclass(frozen=True)
+class Case:
+    """A finished question. `valid` and `first_error_step` label the verify task's solution."""
+
+    id: str
+    question: Question
+    gold: str
+    result: Result | Explanation
+    subject: str | None = None
+    valid: bool | None = None
+    first_error_step: int | None = None
+
+
+class GradedSample(Sample):
+    right: bool
+
+
+class GradedCase(Record):
+    """A question, what was made of it, and its mark on the task's headline."""
+
+    id: str
+    question: Question
+    gold: str
+    subject: str | None = None
+    mark: Mark
+    answer: str | None = None
+    answer_right: bool = False
+    """True also for an abstention whose best guess is right."""
+    plurality_right: bool = False
+    leader_share: float | None = None
+    decided_by: DecidedBy | None = None
+    confidence: float | None = None
+    calibrated: bool = False
+    votes: dict[str, int] = Field(default_factory=dict)
+    thought: str | None = None
+    solution: str | None = None
+    samples: list[GradedSample] = Field(default_factory=list)
+    passed: bool | None = None
+    checks: dict[str, Check] = Field(default_factory=dict)
+    """Those that were made of "thought", "solution", "logic" and "calculation"."""
+    valid: bool | None = None
+    first_error_step: int | None = None
+    usage: RoleUsage = RoleUsage()
+    notes: list[str] = Field(default_factory=list)
+    """Why there is no answer, and the warnings and failures on the way."""
+
+
+class Marks(Record):
+    """Questions by their mark."""
+
+    right: int = 0
+    wrong: int = 0
+    abstained: int = 0
+    failed: int = 0
+    unknown: int = 0
+
+
+class SampleCounts(Record):
+    right: int = 0
+    wrong: int = 0
+    unreadable: int = 0
+    truncated: int = 0
+    refused: int = 0
+    failed: int = 0
+
+
+class AnswerMetrics(Record):
+    acc: Rate
+    acc_s: Rate
+    acc_r: Rate
+    coverage: Rate
+    one_sample: Rate
+    any_sample: Rate
+    selected: Rate
+    """Accuracy on the questions that a selector or a person decided."""
+
+
+class ConfidenceMetrics(Record):
+    questions: int
+    """Those that have a confidence."""
+    calibrated: bool
+    ece: float | None
+    r: float | None
+    ece_5: float | None
+    r_5: float | None
+    brier: float | None
+    auroc: float | None
+    above_t: AboveThreshold | None
+    bins: list[Bin]
+    risk_coverage: list[RiskPoint]
+
+
+class ExplainMetrics(Record):
+    reached: Rate
+    logic: Rate
+    calculation: Rate
+    logic_unknown: int
+    calculation_unknown: int
+
+
+class Run(Record):
+    """One method's scores on one source. A group of metrics that does not apply is None."""
+
+    name: str
+    task: Task
+    source: Source
+    setup: Setup
+    questions: int
+    accuracy: float | None
+    """The value of `headline`."""
+    mean_samples: float
+    headline: Rate
+    """ACC_S, the share explained and passed, or Acc_v, by the task."""
+    marks: Marks
+    samples: SampleCounts
+    answers: AnswerMetrics | None = None
+    confidence: ConfidenceMetrics | None = None
+    verification: Matrix | None = None
+    first_error: Rate | None = None
+    explanation: ExplainMetrics | None = None
+    subjects: dict[str, Rate] = Field(default_factory=dict)
+    usage: Usage
+    seconds: float
+    cases: list[GradedCase] = Field(default_factory=list)
+
+
+def counts_as_right(case: GradedCase, task: Task) -> bool | None:
+    """A question's part in the headline. None leaves it out, as Acc_v does an unknown verdict."""
+    if task == "verify" and case.mark not in ("right", "wrong"):
+        return None
+    return case.mark == "right"

@@ -1,0 +1,108 @@
+"""A report: runs, their comparisons, and the two files that hold them."""
+
+import json
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from importlib.metadata import version
+from pathlib import Path
+from typing import Literal, Self
+from uuid import uuid4
+
+from pydantic import ValidationError
+
+from thinksolve.errors import InputError, StorageError
+from thinksolve.evals.reports.comparisons import Comparison, compare_runs
+from thinksolve.evals.reports.page import render_page
+from thinksolve.evals.reports.records import Run
+from thinksolve.records import Record
+
+FORMAT: Literal[1] = 1
+JSON_NAME, PAGE_NAME = "report.json", "report.html"
+
+
+class Report(Record):
+    """`questions`, `accuracy` and `mean_samples` are those of the only run, or else None."""
+
+    format: Literal[1] = FORMAT
+    thinksolve: str
+    title: str
+    command: str | None = None
+    seed: int
+    questions: int | None = None
+    accuracy: float | None = None
+    mean_samples: float | None = None
+    comparisons: list[Comparison]
+    runs: list[Run]
+
+    @classmethod
+    def of(cls, title: str, runs: Sequence[Run], seed: int, command: str | None = None) -> Self:
+        only = runs[0] if len(runs) == 1 else None
+        return cls(
+            thinksolve=version("thinksolve"),
+            title=title,
+            command=command,
+            seed=seed,
+            questions=only.questions if only else None,
+            accuracy=only.accuracy if only else None,
+            mean_samples=only.mean_samples if only else None,
+            comparisons=compare_runs(runs),
+            runs=list(runs),
+        )
+
+    def without_questions(self) -> Self:
+        """A small copy that keeps every figure, and no question, gold answer or reply."""
+        runs = [run.model_copy(update={"cases": []}) for run in self.runs]
+        return self.model_copy(update={"runs": runs})
+
+    def to_json(self) -> str:
+        return json.dumps(self.model_dump(), indent=1, ensure_ascii=False) + "\n"
+
+    def save(self, folder: str | Path) -> None:
+        """Write report.json and report.html. Neither is replaced until both are on disk."""
+        folder = Path(folder)
+        texts = {JSON_NAME: self.to_json(), PAGE_NAME: render_page(self)}
+        drafts = {name: folder / f".{name}.{uuid4().hex}" for name in texts}
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            for name, draft in drafts.items():
+                with draft.open("xb") as file:
+                    file.write(texts[name].encode("utf-8", "replace"))
+                    file.flush()
+                    os.fsync(file.fileno())
+            for name, draft in drafts.items():
+                draft.replace(folder / name)
+        except OSError as error:
+            raise StorageError(
+                f"The report cannot be written to {folder} ({error.strerror or error}). "
+                "Choose another folder, or make room."
+            ) from error
+        finally:
+            for draft in drafts.values():
+                with suppress(OSError):
+                    draft.unlink()
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        """Read a report.json, or the one in a folder."""
+        path = Path(path)
+        try:
+            path = path / JSON_NAME if path.is_dir() else path
+            data = json.loads(path.read_bytes())
+        except OSError as error:
+            raise InputError(f"The report {path} cannot be read ({error.strerror}).") from None
+        except (ValueError, RecursionError):
+            data = None
+        found = data.get("format") if isinstance(data, dict) else None
+        if not isinstance(found, int):
+            raise InputError(f"{path} is not a report. Give a {JSON_NAME} that `eval` wrote.")
+        if found > FORMAT:
+            raise InputError(
+                f"The report {path} has format {found}, and this thinksolve reads format "
+                f"{FORMAT}. Upgrade thinksolve."
+            )
+        try:
+            return cls.model_validate(data)
+        except ValidationError as error:
+            place = ".".join(map(str, error.errors()[0]["loc"]))
+            raise InputError(f"The report {path} is damaged at {place}. Write it again.") from None
