@@ -58,11 +58,35 @@ def test_forms(cell):
         (r'["\frac{1}{2}", "2 \times 3"]', [r"\frac{1}{2}", r"2 \times 3"]),
         ("A) one\nmore\nB) not A) or B) here", ["one\nmore", "not A) or B) here"]),
         (["A. Lincoln", "G. Washington"], ["A. Lincoln", "G. Washington"]),
+        ("(A) x (B) y (C) (A) and (B) only", ["x", "y", "(A) and (B) only"]),
+        ("A. Vitamin C. B. John F. Kennedy", ["Vitamin C.", "John F. Kennedy"]),
+        ("A) x B) f(a, c) + 1", ["x", "f(a, c) + 1"]),
         ("Rome, Italy; Oslo, Norway", ["Rome, Italy", "Oslo, Norway"]),
     ],
 )
 def test_text_is_kept(cell, expected):
     assert list(options(cell).values()) == expected
+
+
+@pytest.mark.parametrize(
+    ("cell", "label"),
+    [
+        ("(A) x (B) y (D) z", "(D)"),
+        ("A. x B. y C) z", "C)"),
+        ("A) x B) y c) z", "c)"),
+        ("A) x C) z B) y", "C)"),
+        ("A) x B) y B) z", "B)"),
+        ("A. x\nB. y\n(C) z", "(C)"),
+        ("A) x\nB) y C) z", "C)"),
+        ("(A) x, (C) z", "(C)"),
+        (["A. x", "B. y", "D. z"], "D."),
+        ("A. vitamin B. B. vitamin C. C. none", "B."),
+    ],
+)
+def test_labels_out_of_line_are_named(cell, label):
+    with pytest.raises(InputError) as caught:
+        read_choices(cell)
+    assert f"change style at '{label}'" in str(caught.value)
 
 
 def test_numbered_options_keep_their_numbers():

@@ -10,11 +10,11 @@ from string import ascii_uppercase
 from typing import Any
 
 from thinksolve.datasets.cells import Cell, brief, is_blank, text_of
+from thinksolve.datasets.labels import LABEL, check_order, split_at_labels
 from thinksolve.errors import InputError
 from thinksolve.records import MAX_CHOICES, MAX_QUESTION_CHARACTERS
 
 _FIX = 'Write them as a JSON list, such as ["red", "green"], or one a line.'
-_LABEL = r"[(（\[]?({})(?:[)）\]:：、．]|\.(?:(?<![0-9]\.)|(?![0-9])))"
 # An unclosed string matches too; otherwise the search would restart at each later quote.
 _STRING = r"""(?:'(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?)"""
 _STRINGS = re.compile(rf"""({_STRING})(\s*(?=['"]))?""", re.DOTALL)
@@ -49,7 +49,7 @@ def without_labels(options: dict[str, str]) -> dict[str, str]:
     """Drop the `A) ` that each option starts with, if every one repeats its own label."""
     bare = {}
     for label, text in options.items():
-        match = re.match(rf"\s*{_LABEL.format(re.escape(label))}", text, re.IGNORECASE)
+        match = re.match(rf"\s*{LABEL.format(re.escape(label))}", text, re.IGNORECASE)
         if not match and text.strip():
             return options
         bare[label] = text[match.end() :] if match else text
@@ -75,6 +75,7 @@ def _from_list(items: list[Any]) -> dict[str, str]:
         return without_labels(numbered)
     if all(re.match(rf"\s*\(?{n}(?:\)|\. |、)", text) for n, text in numbered.items()):
         return without_labels(numbered)
+    check_order(texts)
     return without_labels(dict(zip(ascii_uppercase, texts, strict=False)))
 
 
@@ -113,7 +114,7 @@ def _parse(text: str) -> list[Any] | dict[str, Any]:
             return literal
         if looks_literal:
             raise InputError(f"The choices {brief(text)} are not a well-formed list. {_FIX}")
-    return _split_at_labels(text) or _split(text)
+    return split_at_labels(text) or _split(text)
 
 
 def _literal(text: str) -> object:
@@ -160,33 +161,6 @@ def _value_of(node: ast.expr | None, source: str) -> Any:
         case None | ast.List() | ast.Tuple() | ast.Dict() | ast.Set():
             raise ValueError("not a list of options")
     return ast.get_source_segment(source, node)
-
-
-def _split_at_labels(text: str) -> dict[str, str] | None:
-    """`A) red B) green`. Labels at the starts of lines win over ones inside an option."""
-    first = re.match(_LABEL.format("[Aa]"), text)
-    if not first:
-        return None
-    for before in (r"\n[ \t]*+", r"[\s,;|，；]"):
-        marks = [first]
-        for label in ascii_uppercase[1:]:
-            # Every label is written like the first, so `(b)` is not the label after `A.`.
-            written = first[0].replace(first[1], label if first[1] == "A" else label.lower())
-            mark = re.compile(before + re.escape(written)).search(text, marks[-1].end())
-            if not mark:
-                break
-            marks.append(mark)
-        if len(marks) > 1:
-            ends = [mark.start() for mark in marks[1:]] + [len(text)]
-            parts = [text[mark.end() : end].strip() for mark, end in zip(marks, ends, strict=True)]
-            if re.search(
-                r"\n[ \t]*" + re.escape(first[0]).replace(first[1], "[A-Za-z]"), parts[-1]
-            ):
-                raise InputError(f"The labels of the choices {brief(text)} skip a letter. {_FIX}")
-            if parts[0][-1:] in (",", ";", "|", "，", "；"):
-                parts = [part.removesuffix(parts[0][-1]) for part in parts[:-1]] + parts[-1:]
-            return dict(zip(ascii_uppercase, parts, strict=False))
-    return None
 
 
 def _split(text: str) -> list[str]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from string import ascii_uppercase
 
 from thinksolve.datasets.cells import brief, listed
-from thinksolve.datasets.names import Field, meaning_of, option_name, plain_name
+from thinksolve.datasets.names import Field, has_remark, meaning_of, option_name, plain_name
 from thinksolve.datasets.table import Columns
 from thinksolve.errors import InputError, did_you_mean
 
@@ -124,8 +124,11 @@ class _Finder:
 
     def _option_groups(self) -> list[list[int]]:
         families: dict[str, list[tuple[int, int]]] = defaultdict(list)
+        exact = {option_name(name) for name in self._free.values() if not has_remark(name)}
         for index, name in self._free.items():
             if (option := option_name(name)) and meaning_of(name) is None:
+                if option in exact and has_remark(name):
+                    continue  # "Option A (feedback)" beside "Option A"
                 families[option.family].append((option.position, index))
         groups = []
         for family, members in families.items():

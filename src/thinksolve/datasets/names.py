@@ -15,7 +15,8 @@ _SURE: dict[Field, str] = {
     "problemstatement squestion stem 问题 题目 题干 問題",
     "gold": "answer answers gold target goldanswer correctanswer expectedanswer finalanswer "
     "referenceanswer answerkey groundtruth lsolutions 答案 正确答案 标准答案",
-    "choices": "choices options answerchoices answeroptions 选项",
+    "choices": "choices options answerchoices answeroptions multiplechoiceoptions "
+    "multiplechoiceanswers mcqoptions mcoptions 选项",
     "context": "context passage 上下文",
     "id": "id",
 }
@@ -27,7 +28,15 @@ _LIKELY: dict[Field, str] = {
     "id": "qid uid uuid uniqueid questionid problemid questionno questionnumber idx iindex "
     "编号 序号 题号",
 }
-_OPTION = re.compile(r"(option|choice|answer|opt|ans|op|选项|)([a-z]|[0-9]{1,2})")
+_OPTION = re.compile(r"((?:answer)?(?:option|choice)|answer|opt|ans|op|选项|)([a-z]|[0-9]{1,2})")
+_AFTERWORD = re.compile(r"(?:optional|required|ifany|ifneeded|text|可选|选填)$")
+_MAYBE_CHOICES = re.compile(
+    r"(?:multiple|mcq?|answer|possible|listof)?(?:choice|option|alternative)s?(?:list)?"
+    r"|possibleanswers|candidates"
+)
+_OPTION_HINT = re.compile(
+    r"choice|option(?!al)|distract[oe]r|alternative|(?:wrong|incorrect)answer|选项"
+)
 _REMARK = re.compile(r"\([^()]*\)\s*$|\[[^\[\]]*\]\s*$")
 _LONGEST_NAME = 100
 
@@ -62,19 +71,54 @@ def meaning_of(name: str) -> Meaning | None:
         return None
     if meaning := _MEANINGS.get(plain_name(name)):
         return meaning
+    if _OPTION.fullmatch(plain_name(name)):  # "Answer (B)"
+        return None
     remarked = _MEANINGS.get(plain_name(_REMARK.sub("", name)))  # "Question (English)"
     return remarked and Meaning(remarked.field, sure=False)
 
 
 def option_name(name: str) -> OptionName | None:
-    match = _OPTION.fullmatch(plain_name(name))
-    if not match:
+    option = _marked_name(name)
+    # Bare numbers and `answer1, answer2` are options only if their cells say so.
+    return None if option and option.family in ("#", "answer#", "ans#") else option
+
+
+def numbered_name(name: str) -> OptionName | None:
+    option = _marked_name(name)
+    return option if option and option.family.endswith("#") else None
+
+
+def has_remark(name: str) -> bool:
+    """Whether an option column's name goes on after its letter or number."""
+    return not _OPTION.fullmatch(plain_name(name))
+
+
+def may_name_choices(name: str) -> bool:
+    return bool(_MAYBE_CHOICES.fullmatch(plain_name(_REMARK.sub("", name[:_LONGEST_NAME]))))
+
+
+def hints_at_options(name: str) -> bool:
+    plain, option = plain_name(name), _marked_name(name)
+    if plain.startswith(("correct", "right")):
+        return False
+    is_marked = option is not None and option.family not in ("", "#")
+    return is_marked or may_name_choices(name) or bool(_OPTION_HINT.search(plain))
+
+
+def _marked_name(name: str) -> OptionName | None:
+    plain = plain_name(name)
+    if plain in _MEANINGS:  # "options" is not option S
         return None
+    match = _OPTION.fullmatch(plain) or _OPTION.fullmatch(_AFTERWORD.sub("", plain))
+    if not match:
+        bare = plain_name(_REMARK.sub("", name[:_LONGEST_NAME]))
+        match = _OPTION.fullmatch(bare)
+        if not match or not match[1] or bare in _MEANINGS:  # "a (cm)" is a measurement
+            return None
     family, mark = match.groups()
-    if not mark.isdigit():
-        return OptionName(family, ascii_lowercase.index(mark))
-    # Bare numbers and `answer1, answer2` are seldom options.
-    return OptionName(f"{family}#", int(mark)) if family not in ("", "answer", "ans") else None
+    if mark.isdigit():
+        return OptionName(f"{family}#", int(mark))
+    return OptionName(family, ascii_lowercase.index(mark))
 
 
 def names_question(name: str, given: str | None) -> bool:

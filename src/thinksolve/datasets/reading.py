@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 from thinksolve.datasets.cells import brief, is_blank, listed
+from thinksolve.datasets.doubts import check_question, with_likely_choices, with_own_numbers
 from thinksolve.datasets.formats.delimited import has_table_header, read_delimited
 from thinksolve.datasets.formats.grid import Grid
 from thinksolve.datasets.formats.json_rows import read_json
@@ -49,7 +50,11 @@ def read_table(
         if not grid.named and columns.question is None:
             given = columns.model_copy(update={"question": _first_used_column(grid)})
         layout = find_layout(grid.header, given, notes)
-        rows = build_rows(grid, layout, notes)
+        if not columns.choices:
+            layout = with_likely_choices(grid, layout, notes)
+        if columns.question is None:
+            check_question(grid, layout)
+        rows = build_rows(grid, with_own_numbers(grid, layout), notes)
         texts = [row.question.text for row in rows if row.question]
         if columns.question is None and all(text.isdecimal() for text in texts):
             raise InputError(
