@@ -33,6 +33,23 @@ from thinksolve.work.verdicts import read_verdict
         ("I cannot tell whether the solution is correct.", None),
         ("结论：不正确", False),
         ("", None),
+        ("Verdict: Correct. No errors were found.", True),
+        ("I checked each sum. Therefore, the solution is correct.", True),
+        ("结论：正确", True),
+        ("Step 1 verdict: incorrect\nStep 2 verdict: correct", False),
+        ("I don't think this is correct.", None),
+        ("None of the work is correct.", None),
+        ("The step is correct. The second step has an error: 3*12 is 36.", None),
+        ("The reasoning is sound. The arithmetic is wrong: 15+4=19.", None),
+        ("The plan is correct. The final answer should be 19.", None),
+        ("Yes, there is an error in step 2.", None),
+        ("Verdict: The correct answer is 19, so the solution is incorrect.", None),
+        ("Verdict: Correct approach, incorrect answer", None),
+        ("Verdict: correct, but the final answer is wrong", None),
+        ("Verdict: far from correct", None),
+        ("Verdict: Correct: No", None),
+        ("结论：不完全正确", None),
+        ("结论：正确答案是19，该解答错误。", None),
     ],
 )
 def test_a_verdict_is_read_leniently_and_doubt_is_never_a_pass(reply, passed):
@@ -66,6 +83,9 @@ def test_a_very_long_solution_is_checked_in_larger_steps():
         ("The answer is a fraction, so reduce it.", "The answer is a fraction, so reduce it."),
         ("<think>It is 7.</think>Add them.", "Add them."),
         ("The answer is 7.", None),
+        ("Compare. The correct option is (B). The answer is B because it burns.", "Compare."),
+        ("The answer is Paris. The answer should be $\\frac{1}{2}$. The answer is x = 5.", None),
+        ("Check that the answer is 2 digits long.", "Check that the answer is 2 digits long."),
     ],
 )
 def test_a_plan_keeps_no_answer(reply, plan):
@@ -78,6 +98,8 @@ def test_a_plan_keeps_no_answer(reply, plan):
         ("**Plan:** Add.\n\n**Solution:**\n1 + 1 = 2", ("Add.", "1 + 1 = 2")),
         ("Plan: Add. Solution: 2", ("Add.", "2")),
         ("Plan: Add.\n1 + 1 = 2", ("Add.", "1 + 1 = 2")),
+        ("Plan:\n1. Add.\n2. Halve.\n\nIt is 2.", ("1. Add.\n2. Halve.", "It is 2.")),
+        ("1 + 1 = 2\nSolution: 2", (None, "1 + 1 = 2\nSolution: 2")),
         ("1 + 1 = 2", (None, "1 + 1 = 2")),
     ],
 )

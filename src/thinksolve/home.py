@@ -6,9 +6,14 @@ from pathlib import Path
 import platformdirs
 
 
+def user_path(path: str | Path) -> Path:
+    """A path with `~` expanded. Unlike Path.expanduser, an unknown user is no crash."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def chosen_home() -> Path | None:
     home = os.environ.get("THINKSOLVE_HOME")
-    return Path(home).expanduser() if home else None
+    return user_path(home) if home else None
 
 
 def cache_folder() -> Path:

@@ -8,18 +8,18 @@ QUESTION = "What is twice 21?"
 def test_options_override_the_file_which_overrides_the_defaults(cli, server, monkeypatch):
     monkeypatch.setenv("TEAM_KEY", "hunter2")
     Path("thinksolve.toml").write_text(f"""
-        solver = ["{server.spec("a")}", {{model = "{server.spec("b")}", max-tokens = 7}}]
+        solver = ["{server.spec("a-5.4")}", {{model = "{server.spec("b")}", max-tokens = 7}}]
         policy = "paper"
         samples = 4
         think = "off"
         verify = "off"
         max_tokens = 99
-        price = {{a = [1, 1], b = "9,9"}}
+        price = {{a-5.4 = [1, 1], b = "9,9"}}
         key_env = {{"{server.url}" = "TEAM_KEY"}}
     """)
     usage = cli("ask", QUESTION, "--samples", 2, "--price", "b=2,2", "--json").json()["usage"]
     assert (usage["calls"], usage["cost"]) == (2, pytest.approx(120 * 3 / 1e6))
-    assert {r.model: r.body["max_tokens"] for r in server.requests} == {"a": 99, "b": 7}
+    assert {r.model: r.body["max_tokens"] for r in server.requests} == {"a-5.4": 99, "b": 7}
     assert {r.headers["authorization"] for r in server.requests} == {"Bearer hunter2"}
     server.requests.clear()
     cli("ask", QUESTION, "--max-tokens", 50)

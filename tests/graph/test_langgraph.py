@@ -103,6 +103,19 @@ def test_a_threads_next_question_inherits_nothing(server, caplog):
     assert not [record for record in caplog.records if record.levelno >= logging.WARNING]
 
 
+def test_a_paused_question_does_not_show_the_last_ones_result(server):
+    graph = build_graph(server.spec(), checkpointer=InMemorySaver())
+    thread = {"configurable": {"thread_id": "1"}}
+    graph.invoke(twice(1), thread)
+    assert graph.invoke(twice(2), thread, interrupt_before=["vote"])["result"] is None
+
+
+def test_the_graph_describes_its_input_and_output():
+    graph = build_graph(answering(1))
+    assert graph.get_input_jsonschema()["required"] == ["question"]
+    assert graph.get_output_jsonschema()["required"] == ["result"]
+
+
 def test_a_paused_graph_resumes_without_repeating_a_call(server):
     graph = build_graph(server.spec(), checkpointer=InMemorySaver())
     thread = {"configurable": {"thread_id": "1"}}

@@ -1,7 +1,8 @@
 import pytest
 from langchain_core.caches import InMemoryCache
-from langchain_core.language_models import FakeListLLM, GenericFakeChatModel
-from langchain_core.runnables import RunnableLambda
+from langchain_core.language_models import FakeListChatModel, FakeListLLM, GenericFakeChatModel
+from langchain_core.output_parsers import StrOutputParser
+from langchain_core.runnables import ConfigurableField, RunnableLambda
 from langchain_openai import ChatOpenAI
 from support.scripted import Scripted, answering
 
@@ -58,10 +59,47 @@ def test_a_users_own_client_gets_distinct_seeds_and_is_left_unchanged(server):
     assert (model.seed, model.max_tokens) == (None, None)
 
 
-def test_a_langchain_cache_cannot_collapse_samples():
-    model = answering(3, 8, 8).model_copy(update={"cache": InMemoryCache()})
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        lambda model: model,
+        lambda model: model.with_retry(),
+        lambda model: model.with_fallbacks([model]),
+        lambda model: model | StrOutputParser(),
+        lambda model: model.configurable_fields(model=ConfigurableField(id="name")),
+    ],
+)
+def test_a_langchain_cache_cannot_collapse_samples(wrap):
+    model = wrap(answering(3, 8, 8).model_copy(update={"cache": InMemoryCache()}))
     for _ in range(2):
-        assert [sample.answer for sample in ask(model, samples=3).samples] == ["3", "8", "8"]
+        result = ask(model, samples=3, concurrency=1)
+        assert [sample.answer for sample in result.samples] == ["3", "8", "8"]
+
+
+def test_a_wrapped_client_is_seeded_and_watched_for_temperature_zero(server):
+    model = ChatOpenAI(model="mine", base_url=server.url, api_key="k", temperature=0, seed=7)
+    with pytest.warns(UserWarning, match="agreement means little"):
+        result = ask(model.with_retry(), samples=2, asked={"question": "What is twice 2?"})
+    assert sorted(request.body["seed"] for request in server.requests) == [1, 2]
+    assert result.samples[0].model == "mine"
+
+
+def test_a_model_keeps_its_state_under_a_roles_settings():
+    class Warm(FakeListChatModel):
+        temperature: float = 1
+
+    role = Role(Warm(responses=["3", "8", "8"]), temperature=0.9)
+    assert ask(role, samples=3, concurrency=1).votes == {"8": 2, "3": 1}
+
+
+def test_an_llm_that_refuses_stop_still_solves():
+    class NoStop(FakeListLLM):
+        def _call(self, prompt, stop=None, **_):
+            if stop is not None:
+                raise ValueError("stop kwargs are not permitted.")
+            return "4"
+
+    assert ask(NoStop(responses=[]), samples=3).votes == {"4": 3}
 
 
 def test_a_community_completion_model_solves(server):

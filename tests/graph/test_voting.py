@@ -72,6 +72,11 @@ def test_a_selector_that_picks_no_candidate_leaves_the_plurality_and_says_so(rep
     assert len(result.warnings) + len(result.failures) == 1
 
 
+def test_a_candidate_that_the_selector_quotes_to_reject_is_not_its_pick():
+    selector = Scripted(script="Proposed answer: 40 is right. Proposed answer: 42 is wrong.")
+    assert vote(40, 41, 42, selector=selector).answer == "40"
+
+
 def test_the_selectors_order_follows_the_seed():
     def shown(seed):
         selector = Scripted(script="The answer is 1.")

@@ -153,12 +153,22 @@ def test_ollama_is_not_sent_a_prompt_that_it_would_silently_cut(server):
         Raw(200, '{"choices": []}'),
         Raw(200, "<html>Hello</html>", {"Content-Type": "text/html"}),
         DROP,
+        Say("2 * 2 =", "abort"),
+        Say("", "error"),
     ],
 )
 def test_passing_faults_are_retried(server, fault):
     server.respond = failing_first(fault, fault)
     result = ask(server.spec())
     assert (result.answer, result.failures, len(server.requests)) == ("4", [], 3)
+
+
+def test_a_stream_that_ends_early_is_no_answer_though_a_whole_reply_needs_no_reason(server):
+    server.respond = lambda request: Say("The answer is 4", finish_reason=None)
+    graph = build_graph(server.spec(), policy=Policy.paper(samples=1, think="off", verify="off"))
+    *_, (_, output) = graph.stream(QUESTION, stream_mode=["messages", "values"])
+    assert output["result"].failures[0].kind == "broken_reply"
+    assert graph.invoke(QUESTION)["result"].answer == "4"
 
 
 def test_a_silent_server_times_out(server):
@@ -181,6 +191,9 @@ def test_retry_after_is_obeyed(server):
         (error(429, "You exceeded your quota.", code="insufficient_quota"), "quota"),
         (error(404, "The model `x` does not exist."), "unknown_model"),
         (Raw(404, "Not Found"), "unknown_model"),
+        (error(400, "API key not valid."), "auth"),
+        (error(403, "This key has no permission."), "auth"),
+        (error(429, "Daily limit.", {"Retry-After": "3000"}), "quota"),
     ],
 )
 def test_a_thinker_that_is_set_up_wrongly_costs_one_request(server, fault, kind):

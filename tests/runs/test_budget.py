@@ -1,7 +1,7 @@
 import random
 
 import pytest
-from support.files import ONE_CALL, answers_in, read_rows, right_answers, write_questions
+from support.files import ONE_CALL, answers_in, number_in, read_rows, right_answers, write_questions
 from support.scripted import answering
 from support.server import DROP, Say, doubling
 
@@ -57,6 +57,41 @@ def test_calls_that_may_have_been_billed_count(run, server):
     server.respond = lambda request: DROP
     assert run("--budget", 0.45, "--max-tokens", 200).status == 3
     assert len(server.requests) == 2
+
+
+def test_a_stop_leaves_most_of_the_budget_and_the_run_can_finish(server):
+    graph = build_graph(
+        Role(server.spec(), max_tokens=16384), prices={"model": (2.5, 15)}, store="s.db"
+    )
+    seen = []
+
+    def interrupt(summary):
+        seen.append(summary)
+        if summary.finished == 1 and len(server.requests) > 6 and server.respond is not doubling:
+            server.respond = doubling
+            raise KeyboardInterrupt
+
+    server.respond = lambda request: server.hang() if number_in(request) else doubling(request)
+    with pytest.raises(KeyboardInterrupt):
+        run_file(graph, write_questions(40), "out.jsonl", budget=1, on_progress=interrupt)
+    assert 0 < seen[-1].in_doubt <= 0.2
+    assert run_file(graph, "in.csv", "out.jsonl", budget=1).statuses == {"answered": 40}
+
+
+def test_a_reply_longer_than_the_trial_cap_is_asked_for_again_in_full(run, server):
+    def respond(request):
+        needed, cap = 2000 if number_in(request) == 3 else 20, request.body["max_tokens"]
+        return Say(doubling(request), "stop" if cap >= needed else "length", (9, min(needed, cap)))
+
+    server.respond = respond
+    assert run("--budget", 10).status == 0
+    assert answers_in("out.jsonl") == right_answers(6)
+    assert [r.body["max_tokens"] for r in server.requests if number_in(r) == 3] == [512, 4096]
+
+
+def test_extra_fields_cannot_get_round_the_cap():
+    with pytest.raises(InputError, match="cannot set 'n'"):
+        Role("openai:x", extra={"n": 8})
 
 
 def test_an_unknown_price_refuses_to_start(run, server):

@@ -60,12 +60,14 @@ def stop_at_row_six(server, process_maker, how):
     return ended
 
 
-@pytest.mark.parametrize(("how", "status"), [(signal.SIGINT, 130), (signal.SIGKILL, -9)])
+@pytest.mark.parametrize(
+    ("how", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 130), (signal.SIGKILL, -9)]
+)
 def test_after_a_stop_at_row_six_only_the_rest_is_paid_for(server, start, how, status):
     write_questions(10)
     options = [*ONE_CALL, "--concurrency", 1]
     assert stop_at_row_six(server, lambda: start(*options), how)[0] == status
-    if how == signal.SIGINT:
+    if how != signal.SIGKILL:
         assert answers_in("out.jsonl") == right_answers(6)
     assert finish(start(*options))[0] == 0
     assert list(map(number_in, server.requests)) == [6, 7, 8, 9]

@@ -6,6 +6,7 @@ from support.files import ONE_CALL, answers_in, number_in, read_rows, right_answ
 from support.server import dead_url, doubling, error
 
 from thinksolve import InputError, Policy, build_graph, run_file
+from thinksolve.runs.locking import sole_run
 
 pytestmark = pytest.mark.usefixtures("quick_retries")
 
@@ -60,7 +61,7 @@ def test_a_second_run_and_a_repeated_question_cost_nothing(run, server):
 def test_one_bad_row_fails_alone_and_is_retried(run, server):
     write_questions(4)
     server.respond = lambda request: (
-        error(400, "No.") if number_in(request) == 2 else doubling(request)
+        error(403, "Flagged by moderation.") if number_in(request) == 2 else doubling(request)
     )
     ran = run(*ONE_CALL)
     assert [row["status"] for row in read_rows("out.jsonl")] == [
@@ -108,6 +109,28 @@ def test_a_dead_server_stops_the_run_and_leaves_no_output(cli, tmp_path):
     assert (ran.status, len(ran.err.splitlines()), list(tmp_path.glob("out*"))) == (1, 1, [])
 
 
+def test_an_outage_stops_the_run(run, server):
+    write_questions(200)
+    server.respond = lambda request: error(502, "Bad gateway.")
+    ran = run(*ONE_CALL, "--concurrency", 1)
+    assert (ran.status, "20 questions in a row" in ran.err, len(server.requests)) == (1, True, 100)
+
+
+def test_a_run_of_failures_never_replaces_answers(run, server):
+    write_questions(3)
+    run(*ONE_CALL, "--store", "none")
+    server.respond = lambda request: error(502, "Bad gateway.")
+    assert run(*ONE_CALL, "--store", "none").status == 1
+    assert answers_in("out.jsonl") == right_answers(3)
+
+
+def test_a_second_run_on_one_output_is_refused(run, server):
+    write_questions(3)
+    with sole_run(Path("out.jsonl").resolve()):
+        ran = run()
+    assert (ran.status, "Another run" in ran.err, server.requests) == (2, True, [])
+
+
 @pytest.mark.parametrize("store", ["calls.db", "none"])
 def test_a_stopped_run_never_replaces_a_fuller_output(run, server, tmp_path, store):
     write_questions(5)
@@ -142,8 +165,9 @@ def test_python_runs_a_file_and_reports_progress(server):
     summary = run_file(graph, "in.csv", "out.jsonl", columns=columns, on_progress=seen.append)
     assert answers_in("out.jsonl") == [("1", "B"), ("2", "A")]
     assert (summary.statuses, summary.output.name) == ({"answered": 2}, "out.jsonl")
-    assert [step.finished for step in seen] == [0, 1, 2, 2]
-    assert seen[1].projected_cost == pytest.approx(summary.spent) == pytest.approx(8 * 0.0003)
+    by_rows = {step.finished: step for step in seen}
+    assert list(by_rows) == [0, 1, 2]
+    assert by_rows[1].projected_cost == pytest.approx(summary.spent) == pytest.approx(8 * 0.0003)
     with pytest.raises(InputError, match="Did you mean 'question'"):
         run_file(graph, "in.csv", "out.jsonl", columns={"questoin": "Frage"})
 
@@ -151,6 +175,6 @@ def test_python_runs_a_file_and_reports_progress(server):
 def test_the_progress_line_gives_rows_rate_time_left_and_money(run, monkeypatch):
     monkeypatch.setattr("thinksolve.cli.progress.SECONDS_BETWEEN_LINES", 0)
     write_questions(2)
-    line = run(*ONE_CALL, "--price", "model=100,0", "--concurrency", 1).err.splitlines()[1]
-    assert line.startswith("1/2 rows, ")
+    lines = run(*ONE_CALL, "--price", "model=100,0", "--concurrency", 1).err.splitlines()
+    line = next(line for line in lines if line.startswith("1/2 rows, "))
     assert line.endswith(" left, spent $0.0100, projected total $0.0200")

@@ -1,6 +1,7 @@
 """The `thinksolve` command: the only code that prints. Commands import their work when run."""
 
 import os
+import signal
 import sys
 from collections.abc import Sequence
 
@@ -18,8 +19,12 @@ def run_command(arguments: Sequence[str] | None = None) -> int:
         return int(thinksolve.main(arguments, "thinksolve", standalone_mode=False) or 0)
     except click.ClickException as error:
         message, status = error.format_message(), InputError.exit_status
+        if isinstance(error, click.NoSuchOption) and not error.option_name.startswith("--"):
+            message += " Put -- before a question that starts with a minus sign."
     except ThinksolveError as error:
         message, status = str(error), error.exit_status
+    except OSError as error:
+        message, status = f"{error}.", ThinksolveError.exit_status
     except (KeyboardInterrupt, click.Abort):
         message, status = "Interrupted.", INTERRUPTED
     from thinksolve.cli.terminal import complain
@@ -34,6 +39,11 @@ def main() -> None:
             stream.reconfigure(errors="backslashreplace")
     # transformers advises on matters that are not the user's to change.
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    for name in ("SIGTERM", "SIGHUP"):
+        # A scheduler's stop keeps the finished rows, as Ctrl-C does. nohup's choice stands.
+        number = getattr(signal, name, None)
+        if number and signal.getsignal(number) is signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)
     status = run_command()
     if status == INTERRUPTED:
         # A download or a model's prefill cannot be cancelled, and would hold up a tidy exit.

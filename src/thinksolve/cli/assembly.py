@@ -9,11 +9,12 @@ from typing import Any
 from langchain_core.runnables import Runnable
 
 from thinksolve.cli.settings import Settings
-from thinksolve.cli.terminal import note
+from thinksolve.cli.terminal import note, warn
 from thinksolve.errors import InputError
 from thinksolve.graph.answering import build_graph
 from thinksolve.graph.casting import GREEDY_WARNING
 from thinksolve.graph.explaining import build_explain_graph
+from thinksolve.home import user_path
 from thinksolve.models.role import Role
 from thinksolve.models.spec import DEFAULT_MODEL
 from thinksolve.records import Example
@@ -46,8 +47,13 @@ def warm_up(graph: Any, settings: Settings) -> None:
             "Using a small default model, which is for trying thinksolve. "
             "For real work, name a stronger one with --solver."
         )
-    for seat in graph.builder.cast.seats:
-        seat.backend.load()
+    backends = [seat.backend for seat in graph.builder.cast.seats]
+    unpriced = [seat.backend.name for seat in graph.builder.cast.seats if seat.price is None]
+    names = {name for backend in backends for name in (backend.name, backend.label)}
+    if unpriced and (unused := sorted(settings.price.keys() - names)):
+        warn(f"There is a price for '{unused[0]}', but none for '{unpriced[0]}'.")
+    for backend in backends:
+        backend.load()
 
 
 def _arguments(settings: Settings) -> dict[str, Any]:
@@ -85,7 +91,7 @@ def _key_from(variable: str) -> str:
 
 def _read_examples(path: Path) -> list[Example]:
     try:
-        lines = path.expanduser().read_text(encoding="utf-8-sig").split("\n")
+        lines = user_path(path).read_text(encoding="utf-8-sig").split("\n")
     except (OSError, UnicodeDecodeError) as error:
         raise InputError(f"Cannot read the examples in {path}: {error}.") from None
     examples = []

@@ -132,6 +132,8 @@ def _check(check: Check) -> Text:
         text += plain(f" at {place}: {step.text}")
     elif check.steps:
         text += f" ({counted(len(check.steps), 'step')})"
+        unknown = (step.reason for step in check.steps if step.passed is None)
+        text += plain(next((f"\n{reason}" for reason in unknown if reason), ""), "dim")
     if check.reason and not check.passed:
         text += plain(f"\n{check.reason}", "dim")
     return text

@@ -2,7 +2,6 @@
 
 import shutil
 import sys
-from pathlib import Path
 
 import click
 from rich.table import Table
@@ -10,6 +9,7 @@ from rich.table import Table
 from thinksolve.cli.settings import load_settings
 from thinksolve.cli.terminal import counted, dollars, note, out, plain
 from thinksolve.errors import InputError, did_you_mean
+from thinksolve.home import user_path
 from thinksolve.prompts.library import BUILT_IN
 from thinksolve.store.calls import CallStore, ModelTotals
 
@@ -53,7 +53,7 @@ def _by_model(totals: list[ModelTotals]) -> Table:
 
 
 def copy_prompts(folder: str) -> None:
-    target = Path(folder).expanduser()
+    target = user_path(folder)
     missing = [path for path in sorted(BUILT_IN.glob("*.txt")) if not (target / path.name).exists()]
     try:
         target.mkdir(parents=True, exist_ok=True)

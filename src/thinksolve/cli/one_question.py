@@ -52,7 +52,7 @@ def explain(
 def _task(question: str, choices: Sequence[str], context: str | None) -> Question:
     if question == "-":
         try:
-            question = sys.stdin.read(MAX_QUESTION_CHARACTERS + 1)
+            question = sys.stdin.read(MAX_QUESTION_CHARACTERS + 1) if sys.stdin else ""
         except UnicodeDecodeError:
             raise InputError("Standard input is not text in this terminal's encoding.") from None
     return Question.checked(question, choices, context)
@@ -90,7 +90,7 @@ def _answer(
 async def _watch(graph: Runnable[Any, Any], asked: dict[str, Any]) -> Result | Explanation:
     """Run the graph, with a line that says what it is doing."""
     solved = 0
-    with err.status("Starting") as status:
+    with err.status("Starting", spinner="line") as status:
         async for event in graph.astream(asked, stream_mode="tasks"):
             update = event.get("result") or {}
             if "result" in update:

@@ -9,7 +9,7 @@ from pydantic import Field, PrivateAttr, field_validator
 
 from thinksolve.checked import Checked
 from thinksolve.errors import InputError
-from thinksolve.home import default_store
+from thinksolve.home import default_store, user_path
 from thinksolve.models.prices import checked_prices
 from thinksolve.models.role import Role
 from thinksolve.policy import Policy, ThinkMode, VerifyMode
@@ -84,11 +84,11 @@ class Settings(Checked):
         return role.model_copy(update={name: getattr(self, name) for name in applying})
 
     def store_path(self) -> Path | None:
-        return None if self.store == "none" else Path(self.store or default_store()).expanduser()
+        return None if self.store == "none" else user_path(self.store or default_store())
 
 
 def load_settings(config: str | None = None, **options: Any) -> Settings:
-    path = Path(config).expanduser() if config else DEFAULT_CONFIG
+    path = user_path(config) if config else DEFAULT_CONFIG
     from_file = _read_config(path) if config or path.is_file() else Settings()
     given = Settings(**{name: value for name, value in options.items() if value not in (None, ())})
     changes = {name: getattr(given, name) for name in given.model_fields_set}
@@ -117,11 +117,11 @@ def _with_paths_from(folder: Path, values: dict[str, Any]) -> dict[str, Any]:
     """A path in a settings file means the same from any working folder."""
     for key in _PATH_KEYS:
         if isinstance(values.get(key), str) and values[key] != "none":
-            values[key] = str(folder / Path(values[key]).expanduser())
+            values[key] = str(folder / user_path(values[key]))
     for key in _ROLE_KEYS:
         for role in values[key] if isinstance(values.get(key), list) else [values.get(key)]:
             if isinstance(role, dict) and names_a_file(prompt := str(role.get("prompt"))):
-                role["prompt"] = folder / Path(prompt).expanduser()
+                role["prompt"] = folder / user_path(prompt)
     return values
 
 
@@ -140,7 +140,12 @@ def _as_role(given: Any) -> Role:
 def _as_table(given: object, what: str, form: str) -> dict[str, Any]:
     """A TOML table as it is, or NAME=VALUE items as options give them."""
     if isinstance(given, dict):
-        return given
+        # TOML reads the unquoted key gpt-5.4 as a table inside a table.
+        flat = {name: value for name, value in given.items() if not isinstance(value, dict)}
+        for name in given.keys() - flat.keys():
+            inner = _as_table(given[name], what, form)
+            flat |= {f"{name}.{rest}": value for rest, value in inner.items()}
+        return flat
     items = given if isinstance(given, list | tuple) else [given]
     pairs = [str(item).rpartition("=") for item in items]
     if not all(name and value for name, _, value in pairs):

@@ -37,6 +37,7 @@ def print_json(record: BaseModel) -> None:
     is_unicode = (sys.stdout.encoding or "").lower().startswith("utf")
     text = json.dumps(record.model_dump(mode="json"), indent=2, ensure_ascii=not is_unicode)
     sys.stdout.write(_ACTIVE.sub(lambda found: f"\\u{ord(found[0]):04x}", text) + "\n")
+    sys.stdout.flush()
 
 
 def dollars(cost: float | None) -> str:

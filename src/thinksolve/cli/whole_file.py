@@ -75,6 +75,8 @@ def _print_summary(summary: RunSummary, budget: float | None) -> None:
         paid += " (give prices with --price NAME=IN,OUT)"
     if budget is not None:
         paid += f". Counted against the budget: {dollars(summary.budget_used)} of ${budget:g}"
+        if summary.in_doubt:
+            paid += f", with {dollars(summary.in_doubt)} for calls that may have been billed"
     out.print(f"{paid}. Time: {summary.seconds:,.1f} s.", soft_wrap=True)
 
 

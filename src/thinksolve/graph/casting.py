@@ -93,15 +93,17 @@ class _Director:
             isinstance(timeout, int | float) and 0 < timeout < math.inf
         ):
             raise InputError("The timeout must be a number of seconds above 0.")
+        if not (isinstance(prices, Mapping | None) and isinstance(keys, Mapping | None)):
+            raise InputError("Prices map a model's name to (IN, OUT), and keys map a URL to a key.")
         named = solver if isinstance(solver, list | tuple) else [solver]
         if not named:
             raise InputError("The list of solvers is empty. Name at least one model.")
         self.policy = policy or Policy.adaptive()
         self._solvers = [_as_role(DEFAULT_MODEL if each is None else each) for each in named]
-        self._examples = [_as_example(example) for example in examples]
+        self._examples = [_as_example(example) for example in examples or ()]
         self._library = PromptLibrary(prompts)
         self._seating = Seating(keys or {}, prices or {})
-        self._store = store
+        self._store = None if store == "none" else store
         self._caller = Caller(None, concurrency, timeout)
 
     def role(self, named: ModelLike | None) -> Role:

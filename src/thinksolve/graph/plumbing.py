@@ -97,6 +97,11 @@ def _knowing_our_records(saver: Checkpointer) -> Checkpointer:
     """LangGraph warns of, or refuses, classes that a saver's serializer was not told about."""
     if not isinstance(saver, BaseCheckpointSaver) or type(saver.serde) is not JsonPlusSerializer:
         return saver
+    if saver.serde._allowed_msgpack_modules is not True:
+        return saver.with_allowlist([(kind.__module__, kind.__name__) for kind in STORED_RECORDS])
+    # The default serializer allows everything, with a warning, and cannot be extended.
     told = copy.copy(saver)
-    told.serde = JsonPlusSerializer(allowed_msgpack_modules=STORED_RECORDS)
+    told.serde = JsonPlusSerializer(
+        pickle_fallback=saver.serde.pickle_fallback, allowed_msgpack_modules=STORED_RECORDS
+    )
     return told

@@ -19,13 +19,18 @@ _FORMAT_TOKENS_A_TURN = 8
 _FORMAT_TOKENS = 40
 _MIN_LOWERED_CAP = 64
 _ROUNDING = 1e-12
+# A stop leaves every hold in doubt, so together they may take only this much of what is left.
+_SHARE_IN_FLIGHT = 0.2
+# A role's cap is far above most replies. Unless its cost is trifling, a roomy one goes first.
+_TRIFLING_SHARE = 0.002
+_ROOM_FACTOR, _ROOMY_CAP = 4, 512
 
 
 @dataclass
 class Hold:
     dollars: float
     lowered_cap: int | None = None
-    """A token cap below the role's own, where the budget covers no more."""
+    """A token cap below the role's own, which needs less money set aside."""
     cost: float | None = None
     """Set once the true cost is known. Otherwise the whole hold counts against the budget."""
 
@@ -48,6 +53,7 @@ class Account:
         self._save = save
         self._holds: dict[int, float] = {}
         self._dearest: dict[tuple[str, str], float] = {}
+        self._longest: dict[tuple[str, str], int] = {}
         self._released = asyncio.Event()
 
     @property
@@ -60,8 +66,11 @@ class Account:
         return self.settled + sum(self._holds.values())
 
     @asynccontextmanager
-    async def hold(self, seat: Seat, turns: Sequence[Turn]) -> AsyncIterator[Hold]:
-        hold = await self._set_aside(seat, turns)
+    async def hold(
+        self, seat: Seat, turns: Sequence[Turn], needs_room: bool
+    ) -> AsyncIterator[Hold]:
+        """`needs_room` asks for the highest cap that can be had, after a lower one proved short."""
+        hold = await self._set_aside(seat, turns, needs_room)
         self._holds[id(hold)] = hold.dollars
         try:
             if hold.dollars:
@@ -73,15 +82,16 @@ class Account:
                 self.in_doubt += hold.dollars
             else:
                 self.spent += hold.cost
-                self.note_bill(seat, hold.cost)
             self._released.set()
             if hold.dollars or hold.cost:
                 self._save(self.committed)
 
-    def note_bill(self, seat: Seat, dollars: float) -> None:
-        """Learn what this seat's calls cost, from a new reply or a stored one."""
+    def note_reply(self, seat: Seat, reply: Reply, dollars: float | None) -> None:
+        """Learn how long and dear this seat's replies are, from a new one or a stored one."""
         kind = seat.role, seat.backend.label
-        self._dearest[kind] = max(dollars, self._dearest.get(kind, 0.0))
+        self._dearest[kind] = max(dollars or 0.0, self._dearest.get(kind, 0.0))
+        if reply.output_tokens:
+            self._longest[kind] = max(reply.output_tokens, self._longest.get(kind, 0))
 
     def refusal(self) -> BudgetReached:
         return BudgetReached(
@@ -89,28 +99,34 @@ class Account:
             "Run the same command with a higher --budget to go on."
         )
 
-    async def _set_aside(self, seat: Seat, turns: Sequence[Turn]) -> Hold:
-        price, cap = seat.price, seat.max_tokens
+    async def _set_aside(self, seat: Seat, turns: Sequence[Turn], needs_room: bool) -> Hold:
+        price, cap = seat.price, seat.max_tokens or 0
         if self.budget is None or price is None:
             return Hold(0.0)
+        kind = seat.role, seat.backend.label
         read = _FORMAT_TOKENS + sum(len(text.encode()) + _FORMAT_TOKENS_A_TURN for _, text in turns)
 
         def worst_case(written: int) -> float:
-            return price(Reply(text="", input_tokens=read, output_tokens=written))
+            # A server may bill for more than we can see, so past bills set a floor.
+            tokens = Reply(text="", input_tokens=read, output_tokens=written)
+            return max(price(tokens), self._dearest.get(kind, 0.0))
 
         while True:
-            # A server may bill for more than we can see, so past bills set a floor.
-            dearest = self._dearest.get((seat.role, seat.backend.label), 0.0)
-            needed = max(worst_case(cap or 0), dearest)
-            left = self.budget - self.committed + _ROUNDING
-            if needed <= left or not needed:
-                return Hold(needed)
-            if not any(self._holds.values()):
+            left = max(0.0, self.budget - self.settled) + _ROUNDING
+            held, allowed = sum(self._holds.values()), cap
+            if (
+                worst_case(cap) > left * _TRIFLING_SHARE
+                and kind in self._longest
+                and not needs_room
+            ):
+                allowed = min(cap, max(_ROOMY_CAP, _ROOM_FACTOR * self._longest[kind]))
+            if not worst_case(allowed) or held + worst_case(allowed) <= left * _SHARE_IN_FLIGHT:
+                break
+            if not held:
+                allowed = bisect_right(range(allowed + 1), left, key=worst_case) - 1
+                if allowed < min(cap, _MIN_LOWERED_CAP):
+                    raise self.refusal()
                 break
             self._released.clear()
             await self._released.wait()
-        # The role's cap is far above most replies, so a lower one may still let the call finish.
-        affordable = bisect_right(range(cap or 0), left, key=worst_case) - 1
-        if affordable < _MIN_LOWERED_CAP or dearest > left:
-            raise self.refusal()
-        return Hold(max(worst_case(affordable), dearest), lowered_cap=affordable)
+        return Hold(worst_case(allowed), lowered_cap=allowed if allowed < cap else None)

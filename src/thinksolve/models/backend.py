@@ -79,6 +79,8 @@ class Backend(ABC):
 
 def ending_of(finish_reason: object) -> Literal["complete", "truncated", "refused"]:
     reason = str(finish_reason or "stop").lower()
+    if reason in ("error", "abort", "failed"):
+        raise CallFailed("server", f"the server gave up on the reply (finish reason '{reason}').")
     if reason in _REFUSALS:
         return "refused"
     return "complete" if reason in _NATURAL_ENDS else "truncated"

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import merge_configs
 
-from thinksolve.models.account import ACCOUNT_KEY, Account
+from thinksolve.models.account import ACCOUNT_KEY, Account, Hold
 from thinksolve.models.backend import CallFailed, Sampling
 from thinksolve.models.endpoint import Endpoint
 from thinksolve.models.prices import cost_of
@@ -73,7 +73,7 @@ class Caller:
             await self._in_flight[key].wait()
         if stored := self.store.get(key):
             usage = _usage(seat, stored, stored=True)
-            account.note_bill(seat, usage.cost or 0.0)
+            account.note_reply(seat, stored, usage.cost)
             return Call(usage, stored)
         self._in_flight[key] = asyncio.Event()
         try:
@@ -104,29 +104,37 @@ class Caller:
                     return Call(_usage(seat, reply, stored=False), reply)
 
     async def _attempt(self, request: _Request) -> Reply:
-        seat, sampling, account = request.seat, request.sampling, request.account
-        _check_fit(seat, request.turns)
-        seconds = self._timeout or seat.backend.timeout
-        async with account.hold(seat, request.turns) as hold:
-            if hold.lowered_cap:
-                sampling = replace(sampling, max_tokens=hold.lowered_cap)
-            try:
-                async with asyncio.timeout(seconds):
-                    reply = await seat.backend.generate(request.turns, sampling, request.config)
-            except TimeoutError:
-                message = f"no reply came in {seconds:g} seconds. Allow more with --timeout."
-                raise CallFailed("timeout", message) from None
-            except CallFailed as failed:
-                if failed.kind not in ("timeout", "broken_reply"):
-                    hold.cost = 0.0  # A request that was turned away is not billed.
-                raise
-            hold.cost = cost_of(reply, seat.price)
-            account.has_unknown_costs |= hold.cost is None
-            if hold.lowered_cap and reply.ending == "truncated":
-                raise account.refusal()
-            if self.store:
+        _check_fit(request.seat, request.turns)
+        for needs_room in (False, True):
+            async with request.account.hold(request.seat, request.turns, needs_room) as hold:
+                reply = await self._generate(request, hold)
+                if hold.lowered_cap and reply.ending == "truncated":
+                    continue  # The budget cut it off, not the role's own cap.
+                if self.store is None:
+                    return reply
+                seat = request.seat
                 return self.store.put(request.key, seat.backend.label, seat.role, reply, hold.cost)
-            return reply
+        raise request.account.refusal()
+
+    async def _generate(self, request: _Request, hold: Hold) -> Reply:
+        seat, sampling, account = request.seat, request.sampling, request.account
+        seconds = self._timeout or seat.backend.timeout
+        if hold.lowered_cap:
+            sampling = replace(sampling, max_tokens=hold.lowered_cap)
+        try:
+            async with asyncio.timeout(seconds):
+                reply = await seat.backend.generate(request.turns, sampling, request.config)
+        except TimeoutError:
+            message = f"no reply came in {seconds:g} seconds. Allow more with --timeout."
+            raise CallFailed("timeout", message) from None
+        except CallFailed as failed:
+            if failed.kind not in ("timeout", "broken_reply"):
+                hold.cost = 0.0  # A request that was turned away is not billed.
+            raise
+        hold.cost = cost_of(reply, seat.price)
+        account.has_unknown_costs |= hold.cost is None
+        account.note_reply(seat, reply, hold.cost)
+        return reply
 
 
 def call_key(model: str, turns: Sequence[Turn], sampling: Sampling, index: int) -> str:

@@ -17,6 +17,9 @@ class ReasoningChat(ChatOpenAI):
         choices = response["choices"] if isinstance(response, dict) else response.choices
         for generation, choice in zip(result.generations, choices, strict=False):
             _keep_reasoning(dict(dict(choice)["message"]), generation.message.additional_kwargs)
+            # A whole response needs no finish reason to show that it is whole; a stream does.
+            if generation.generation_info and not generation.generation_info["finish_reason"]:
+                generation.generation_info["finish_reason"] = "stop"
         return result
 
     def _convert_chunk_to_generation_chunk(

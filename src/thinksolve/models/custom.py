@@ -2,6 +2,7 @@
 
 import json
 import re
+import warnings
 from collections.abc import Sequence
 from typing import Any
 from uuid import uuid4
@@ -13,9 +14,10 @@ from langchain_core.outputs import LLMResult
 from langchain_core.runnables import Runnable, RunnableBinding, RunnableConfig
 from langchain_core.runnables.config import merge_configs
 
-from thinksolve.models.backend import Backend, Sampling, ending_of, reply_from
+from thinksolve.models.backend import Backend, CallFailed, Sampling, ending_of, reply_from
 from thinksolve.models.faults import classify
 from thinksolve.models.loop import in_own_thread
+from thinksolve.models.wrappers import Model, changing_models, models_in
 from thinksolve.prompts.template import Turn, as_transcript
 from thinksolve.records import Reply, RoleName, valid_unicode
 
@@ -33,18 +35,27 @@ class CustomBackend(Backend):
         if isinstance(runnable, RunnableBinding):
             self._bound, self._config = dict(runnable.kwargs), runnable.config
             runnable = runnable.bound
-        self._model: Any = runnable
-        self._fields = getattr(type(runnable), "model_fields", {})
-        names = (getattr(runnable, field, None) for field in ("model_name", "model", "model_id"))
-        self.name = next((name for name in names if isinstance(name, str)), runnable.get_name())
+        self._runnable = runnable
+        self._variants: dict[str, Runnable[Any, Any]] = {}
+        self._model: Any = next(iter(models_in(runnable)), runnable)
+        self._takes_stop = True
+        model = self._model
+        names = (getattr(model, field, None) for field in ("model_name", "model", "model_id"))
+        self.name = next((name for name in names if isinstance(name, str)), model.get_name())
         self.label = self.name
-        self.url = _address_of(runnable)
-        self.endpoint = f"object-{id(runnable)}"
+        self.url = _address_of(model)
+        self.endpoint = f"object-{id(model)}"
         self.identity = _identity_of(runnable, self._bound, self.url)
         self.own_temperature = self._own("temperature")
         self.own_max_tokens = next(filter(None, map(self._own, _CAP_FIELDS)), None)
-        if getattr(runnable, "_llm_type", None) in _IN_PROCESS:
+        if getattr(model, "_llm_type", None) in _IN_PROCESS:
             self.is_parallel, self.timeout = False, None
+        if not isinstance(model, BaseLanguageModel) and get_llm_cache() is not None:
+            warnings.warn(
+                f"{self.name} may call a model through LangChain's cache, which would turn its "
+                "samples into copies of one. Build that model with cache=False.",
+                stacklevel=2,
+            )
 
     def default_temperature(self, role: RoleName) -> float | None:
         return None
@@ -55,9 +66,17 @@ class CustomBackend(Backend):
         model, options = self._configured(sampling)
         config = merge_configs(self._config, config)
         try:
-            if isinstance(model, BaseLLM):
-                return await _complete(model, turns, options, config)
-            return await _chat(model, turns, options, config)
+            if not isinstance(model, BaseLLM):
+                return await _chat(model, turns, options, config)
+            try:
+                return await _complete(model, turns, options, config, self._takes_stop)
+            except (ValueError, NotImplementedError) as error:
+                if "stop" not in str(error).lower():
+                    raise
+            self._takes_stop = False
+            return await _complete(model, turns, options, config, self._takes_stop)
+        except CallFailed:
+            raise
         except Exception as error:
             raise classify(error) from error
 
@@ -65,8 +84,9 @@ class CustomBackend(Backend):
         return self._bound.get(setting, getattr(self._model, setting, None))
 
     def _configured(self, sampling: Sampling) -> tuple[Any, dict[str, Any]]:
-        """The model with this call's settings; the user's own object is never changed."""
-        cap_field = next((name for name in _CAP_FIELDS if name in self._fields), "max_tokens")
+        """The runnable and options for a call. The user's own object is never changed."""
+        fields = _fields_of(self._model)
+        cap_field = next((name for name in _CAP_FIELDS if name in fields), "max_tokens")
         wanted: dict[str, Any] = {
             "temperature": sampling.temperature,
             "top_p": sampling.top_p,
@@ -74,21 +94,22 @@ class CustomBackend(Backend):
             cap_field: sampling.max_tokens,
         }
         settings = {name: value for name, value in wanted.items() if value is not None}
-        uses_responses_api = getattr(self._model, "_use_responses_api", lambda _: False)
-        if "seed" in self._fields and not uses_responses_api({}):
-            settings["seed"] = sampling.seed
-        fields = {name: value for name, value in settings.items() if name in self._fields}
-        options = {
-            name: value
-            for name, value in {**self._bound, **settings, **sampling.extra}.items()
-            if name not in fields
-        }
+        replaced = {"seed", *settings} & fields
+        options = {**self._bound, **settings}
+        options = {name: value for name, value in options.items() if name not in replaced}
+        options |= sampling.extra
         if sampling.stop:
             options["stop"] = list(sampling.stop)
-        if isinstance(self._model, BaseLanguageModel) and _has_cache(self._model):
-            # A LangChain cache would turn many samples into copies of one.
-            self._model = self._model.model_copy(update={"cache": False})
-        return self._model.model_copy(update=fields) if fields else self._model, options
+        # A model may keep state between calls, so one copy serves all those with these settings.
+        variant = repr((settings, get_llm_cache() is None))
+        if variant not in self._variants:
+            self._variants[variant] = changing_models(
+                self._runnable, lambda model: _with(model, settings | _without_cache(model))
+            )
+        seeded = changing_models(
+            self._variants[variant], lambda model: _seeded(model, sampling.seed)
+        )
+        return seeded, options
 
 
 async def _chat(
@@ -108,12 +129,16 @@ async def _chat(
 
 
 async def _complete(
-    model: BaseLLM, turns: Sequence[Turn], options: dict[str, Any], config: RunnableConfig
+    model: BaseLLM,
+    turns: Sequence[Turn],
+    options: dict[str, Any],
+    config: RunnableConfig,
+    takes_stop: bool,
 ) -> Reply:
     prompt, next_turn = as_transcript(turns)
     options = {
         **options,
-        "stop": [*options.get("stop", ()), next_turn],
+        "stop": [*options.get("stop", ()), next_turn] if takes_stop else options.get("stop"),
         "callbacks": config.get("callbacks"),
         "tags": config.get("tags"),
         "metadata": config.get("metadata"),
@@ -129,8 +154,25 @@ async def _complete(
     )
 
 
-def _has_cache(model: BaseLanguageModel[Any]) -> bool:
-    return model.cache is not False and (model.cache is not None or get_llm_cache() is not None)
+def _fields_of(model: object) -> set[str]:
+    return set(getattr(type(model), "model_fields", ()))
+
+
+def _with(model: Model, settings: dict[str, Any]) -> Model:
+    known = {name: value for name, value in settings.items() if name in _fields_of(model)}
+    return model.model_copy(update=known) if known else model
+
+
+def _without_cache(model: Model) -> dict[str, Any]:
+    """A LangChain cache would turn many samples into copies of one."""
+    cached = model.cache is not False and (model.cache is not None or get_llm_cache() is not None)
+    return {"cache": False} if cached else {}
+
+
+def _seeded(model: Model, seed: int | None) -> Model:
+    # OpenAI's Responses API takes no seed.
+    uses_responses_api = getattr(model, "_use_responses_api", lambda _: False)
+    return model if uses_responses_api({}) else _with(model, {"seed": seed})
 
 
 def _address_of(model: object) -> str | None:

@@ -11,7 +11,6 @@ from thinksolve.records import FailureKind
 
 FIRST_WAIT = 0.25
 LONGEST_WAIT = 30.0
-LONGEST_RETRY_AFTER = 120.0
 ATTEMPTS: dict[FailureKind, int] = {
     "rate_limit": 9,
     "server": 5,
@@ -67,7 +66,7 @@ class Endpoint:
         reconnecting = failure.kind == "unreachable" and self._has_answered
         allowed = ATTEMPTS_TO_RECONNECT if reconnecting else ATTEMPTS.get(failure.kind, 1)
         asked = failure.retry_after or 0.0
-        if attempts >= allowed or asked > LONGEST_RETRY_AFTER:
+        if attempts >= allowed:
             return None
         backoff = min(LONGEST_WAIT, FIRST_WAIT * 2.0 ** (attempts - 1))
         return max(asked, backoff * random.uniform(0.75, 1.25))

@@ -20,6 +20,11 @@ _UNKNOWN_MODEL = re.compile(
     r"model_not_found|(invalid|unknown) model|model\b.{0,120}(not found|does not exist)",
     re.IGNORECASE,
 )
+_NO_ACCESS = re.compile(r"\bkey|auth|permission|credential|access to|region", re.IGNORECASE)
+_BAD_KEY = re.compile(
+    r"(invalid|incorrect)[ _]api[ _]key|api[ _]key (is )?(not |in)valid", re.IGNORECASE
+)
+LONGEST_RETRY_AFTER = 120.0
 _KEY_LIKE = re.compile(r"\bsk-[\w*.-]{6,}")
 _MAX_DETAIL = 300
 
@@ -29,7 +34,12 @@ def classify(error: Exception, key: str | None = None) -> CallFailed:
     detail = _detail(error, key)
     if isinstance(error, openai.APIStatusError):
         kind, message = _by_status(error, detail)
-        return CallFailed(kind, message, _retry_after(error.response.headers))
+        wait = _retry_after(error.response.headers)
+        if wait and wait > LONGEST_RETRY_AFTER and kind in ("rate_limit", "server"):
+            return CallFailed(
+                "quota", f"the server asks for a pause of {wait:,.0f} seconds. Run again after it."
+            )
+        return CallFailed(kind, message, wait)
     if isinstance(error, ContextOverflowError) or _OVERFLOW.search(detail):
         return CallFailed("overflow", f"the prompt does not fit the model's context ({detail}).")
     if isinstance(error, openai.APIConnectionError):
@@ -48,7 +58,8 @@ def _by_status(error: openai.APIStatusError, detail: str) -> tuple[FailureKind, 
         return "quota", f"the account's quota is used up ({said}). Add credit, then run again."
     if status < 500 and _UNKNOWN_MODEL.search(body):
         return "unknown_model", f"the server has no such model ({said}). Check the name."
-    if status in (401, 403):
+    # A gateway may forbid one question, and that must not stop the others.
+    if status == 401 or (status == 403 and _NO_ACCESS.search(body)) or _BAD_KEY.search(body):
         return "auth", (
             f"the key was refused ({said}). OpenAI's key comes from OPENAI_API_KEY, "
             "and another server's from --key-env URL=VARIABLE."

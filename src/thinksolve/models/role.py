@@ -9,6 +9,8 @@ from pydantic import Field, JsonValue, SecretStr, field_validator
 from thinksolve.checked import Checked
 from thinksolve.models.spec import Spec
 
+_NOT_EXTRA = {"n", "best_of", "max_tokens", "max_completion_tokens"}
+
 
 class Role(Checked):
     """A spec string or a LangChain model, with its own prompt and settings.
@@ -37,6 +39,10 @@ class Role(Checked):
     @classmethod
     def _is_a_model(cls, model: object) -> object:
         if isinstance(model, str):
+            if model == "none":
+                raise ValueError(
+                    "Only the selector can be 'none'. Use --think off or --verify off instead."
+                )
             Spec.parse(model)
         elif not isinstance(model, Runnable):
             raise ValueError(
@@ -44,6 +50,16 @@ class Role(Checked):
                 f"not {type(model).__name__}."
             )
         return model
+
+    @field_validator("extra")
+    @classmethod
+    def _leaves_the_call_alone(cls, extra: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        # These would change what a call costs behind the budget's back.
+        for name in sorted(extra.keys() & _NOT_EXTRA):
+            raise ValueError(
+                f"'extra' cannot set '{name}'. Use the role's max_tokens and the policy's samples."
+            )
+        return extra
 
     def for_another_job(self) -> "Role":
         """The same model, without the prompt and sampling that belong to this job."""

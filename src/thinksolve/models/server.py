@@ -69,9 +69,13 @@ class ServerBackend(Backend):
         while True:
             body = self._body(sampling, cap)
             try:
-                return reply_from(await self._chat.ainvoke(list(turns), config, extra_body=body))
+                message = await self._chat.ainvoke(list(turns), config, extra_body=body)
             except Exception as error:
                 failure = classify(error, self._key)
+            else:
+                if not message.response_metadata.get("finish_reason"):
+                    raise CallFailed("broken_reply", "the stream ended before the reply did.")
+                return reply_from(message)
             if failure.kind == "error":
                 raise CallFailed("broken_reply", f"the reply could not be read ({failure}).")
             ours = body.keys() - sampling.extra.keys()

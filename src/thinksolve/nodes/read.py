@@ -44,6 +44,7 @@ def _fresh_start(cast: Cast, asked: Asked) -> Update:
         "task": Question.checked(asked.get("question"), asked.get("choices"), asked.get("context")),
         "thought": None,
         "chosen": None,
+        "result": None,
         "samples": Overwrite([]),
         "usage": Overwrite(Usage()),
         "failures": Overwrite([]),

@@ -1,6 +1,7 @@
 """Select: a model reads the rival solutions of a split vote, and picks among their answers."""
 
 import random
+import re
 from collections.abc import Iterator
 
 from langchain_core.runnables import RunnableConfig
@@ -16,6 +17,11 @@ from thinksolve.prompts.template import pose
 Candidates = dict[str, list[str]]
 
 _SHORTEST_EXCERPT = 100
+# Our own label, quoted back, would read as the selector's answer.
+_QUOTED_TO_REJECT = re.compile(
+    r"proposed answer:?(?:(?!proposed answer).){1,80}? is (?:wrong|incorrect|not \w+)\.?",
+    re.IGNORECASE,
+)
 
 
 async def select(cast: Cast, state: State, config: RunnableConfig) -> Update:
@@ -36,7 +42,8 @@ async def select(cast: Cast, state: State, config: RunnableConfig) -> Update:
     update = bookkeeping(call)
     if call.reply is None:
         return update
-    named = None if shortcoming(call) else read_reply(call.reply.text, task.choices).answer
+    said = _QUOTED_TO_REJECT.sub("", call.reply.text)
+    named = None if shortcoming(call) else read_reply(said, task.choices).answer
     picked = named if named in ballots else None
     if named and not picked and not task.choices:
         picked = await in_own_thread(lambda: _only_match(named, order))

@@ -1,9 +1,10 @@
 """What flows through the graphs."""
 
 import operator
-from typing import Annotated, Any, NotRequired, TypedDict
+from typing import Annotated, Any, NotRequired
 
 from langgraph.channels import EphemeralValue
+from typing_extensions import TypedDict  # pydantic needs this one on Python 3.11
 
 from thinksolve.confidence.tally import Tally
 from thinksolve.records import (

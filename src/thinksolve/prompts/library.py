@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from thinksolve.errors import InputError, did_you_mean
+from thinksolve.home import user_path
 from thinksolve.prompts.template import Template
 
 BUILT_IN = Path(__file__).parent / "templates"
@@ -28,7 +29,7 @@ class PromptLibrary:
     def __init__(self, folder: str | Path | None = None) -> None:
         files = {name: BUILT_IN / f"{name}.txt" for name in PLACEHOLDERS}
         if folder is not None:
-            files |= _overrides(Path(folder).expanduser())
+            files |= _overrides(user_path(folder))
         self._templates = {name: _from_file(path, name) for name, path in files.items()}
 
     def get(self, name: str, override: str | Path | None = None) -> Template:
@@ -36,7 +37,7 @@ class PromptLibrary:
         if override is None:
             return self._templates[name]
         if isinstance(override, Path) or names_a_file(override):
-            return _from_file(Path(override).expanduser(), name)
+            return _from_file(user_path(override), name)
         return Template.parse(override, f"The prompt given for '{name}'", *PLACEHOLDERS[name])
 
 

@@ -51,6 +51,8 @@ class Template:
 
     def with_examples(self, examples: Sequence[tuple[Mapping[str, str | None], str]]) -> Template:
         """Show each (values, reply) pair as an earlier exchange."""
+        if examples and "question" not in _placeholders(self.turns[-1].text):
+            raise InputError("With examples, a template needs {question} in its last turn.")
         shown: list[Turn] = []
         for values, reply in examples:
             shown += [Turn("user", _fill(self.turns[-1].text, values)), Turn("assistant", reply)]
@@ -59,14 +61,14 @@ class Template:
     def render(self, **values: str | None) -> list[Turn]:
         turns = [Turn(speaker, _fill(text, values)) for speaker, text in self.turns]
         if not self.shown:
-            return turns
+            return [turn for turn in turns if turn.text]
         # A turn with a placeholder is part of the request; the others are built-in examples.
         lasting = [
             filled
             for filled, turn in zip(turns[:-1], self.turns, strict=False)
             if turn.speaker == "system" or _placeholders(turn.text)
         ]
-        return [*lasting, *self.shown, turns[-1]]
+        return [turn for turn in (*lasting, *self.shown, turns[-1]) if turn.text]
 
 
 def pose(question: Question) -> str:

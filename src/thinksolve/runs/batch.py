@@ -6,7 +6,7 @@ import json
 import math
 import queue
 import time
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any
@@ -24,6 +24,8 @@ from thinksolve.records import Failure, Question, Reply, Result
 HEAD_START_SECONDS = 1.0
 # How far a run may get ahead of a stuck question, whose successors wait in memory.
 MAX_LOOKAHEAD = 2000
+OUTAGE_QUESTIONS = 20
+_SERVER_TROUBLE = ("server", "timeout", "broken_reply", "rate_limit")
 _POLL_SECONDS = 0.25
 _GUESSED_PROMPT_TOKENS = 2000
 
@@ -41,7 +43,7 @@ class Batch:
         self._graph, self._questions = graph, questions
         self._cast = cast = cast_of(graph)
         _check_budget(cast, budget)
-        self._run_key = _run_key(name, cast, questions)
+        self._run_key = _run_key(name, cast)
         store = cast.caller.store
         spent_before = store.spent_by(self._run_key) if store else 0.0
         self.account = Account(budget, spent_before, self._save_spending, self._note_setup_fault)
@@ -52,13 +54,14 @@ class Batch:
         self._tasks: set[asyncio.Task[Any]] = set()
         self._ended: queue.SimpleQueue[int] = queue.SimpleQueue()
         self._stop: ThinksolveError | None = None
+        self._failed_in_a_row = 0
         self._dearest_question: float | None = None
 
     @property
     def prices_are_known(self) -> bool:
         return all(seat.price for seat in self._cast.seats) and not self.account.has_unknown_costs
 
-    def results(self) -> Generator[tuple[int, Result], None, None]:
+    def results(self, tick: Callable[[], object]) -> Generator[tuple[int, Result], None, None]:
         """Each question's index and result as it finishes. Raises if the run stops early."""
         started = 0
         alone_until = time.monotonic() + HEAD_START_SECONDS
@@ -72,8 +75,12 @@ class Batch:
                     alone_until = 0.0
                     all_went_well &= not finished[1].failures
                     yield finished
-                elif self._stop and not isinstance(self._stop, BudgetReached):
+                    if started < len(self._questions):
+                        self._watch_for_an_outage(finished[1])
+                elif isinstance(self._stop, ModelError):
                     break
+                else:
+                    tick()
         finally:
             run_blocking(self._cancel_calls())
         if self._stop:
@@ -130,6 +137,14 @@ class Batch:
                 return index, result
         return None
 
+    def _watch_for_an_outage(self, result: Result) -> None:
+        down = result.status == "failed" and result.failures[-1].kind in _SERVER_TROUBLE
+        self._failed_in_a_row = self._failed_in_a_row + 1 if down else 0
+        if self._failed_in_a_row >= OUTAGE_QUESTIONS:
+            self._stop = ModelError(
+                f"{OUTAGE_QUESTIONS} questions in a row failed. {result.reason}"
+            )
+
     async def _cancel_calls(self) -> None:
         for task in self._tasks:
             task.cancel()
@@ -185,13 +200,10 @@ def _guess_cost(cast: Cast) -> float:
     return dearest_call * (cast.policy.samples + len(cast.seats))
 
 
-def _run_key(name: str, cast: Cast, questions: Sequence[Question]) -> str:
-    """The same name, models, prompts, policy and questions make the same run."""
+def _run_key(name: str, cast: Cast) -> str:
+    """The same name, models, prompts and policy make the same run, even if a row is edited."""
     seats = [
         [seat.backend.identity, vars(seat.sampling), list(map(vars, seat.templates.values()))]
         for seat in cast.seats
     ]
-    digest = hashlib.sha256(json.dumps([name, cast.policy.model_dump(), seats]).encode())
-    for question in questions:
-        digest.update(question.model_dump_json().encode())
-    return digest.hexdigest()
+    return hashlib.sha256(json.dumps([name, cast.policy.model_dump(), seats]).encode()).hexdigest()

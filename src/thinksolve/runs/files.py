@@ -3,7 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from thinksolve.datasets.writing import ResultWriter, check_output, finished_row
 from thinksolve.errors import InputError, StorageError, did_you_mean
 from thinksolve.records import Result
 from thinksolve.runs.batch import Batch, cast_of
+from thinksolve.runs.locking import sole_run
 from thinksolve.runs.summary import RunSummary
 
 log = logging.getLogger(__name__)
@@ -41,7 +42,7 @@ def run_file(
         output: A .csv, .tsv, .xlsx or .jsonl file.
         budget: The most dollars that the run may cost, over all its starts.
         columns: Names for any of `question`, `choices`, `context`, `id` and `gold`.
-        on_progress: Called at the start, after each row, and once the output is written.
+        on_progress: Called after each row, while waiting, and once the output is written.
 
     Raises:
         InputError: Before any call, if the file or a setting cannot be used.
@@ -56,22 +57,27 @@ def run_file(
     check_output(output, table)
     asked = [row for row in table.rows if row.question]
     questions = [row.question for row in asked if row.question]
-    batch = Batch(graph, questions, str(Path(output).resolve()), budget)
-    with _explaining_write_errors(output):
-        run = _Run(table, ResultWriter(output, table), batch, on_progress)
-    try:
-        run.begin()
-        with closing(batch.results()) as results:
-            for index, result in results:
-                run.finish_row(asked[index], result)
-    except BaseException:
-        with suppress(StorageError):
-            run.keep_finished_rows(has_store=cast_of(graph).caller.store is not None)
-        raise
-    else:
-        return run.commit()
-    finally:
-        run.writer.discard()
+    target = Path(output).resolve()
+    has_store = cast_of(graph).caller.store is not None
+    with sole_run(target):
+        batch = Batch(graph, questions, f"{table.path.resolve()} -> {target}", budget)
+        with _explaining_write_errors(output):
+            run = _Run(table, ResultWriter(output, table), batch, on_progress)
+        try:
+            run.begin()
+            with closing(batch.results(tick=run.report)) as results:
+                for index, result in results:
+                    run.finish_row(asked[index], result)
+        except BaseException:
+            try:
+                run.end(stopped=True, has_store=has_store)
+            except StorageError as error:
+                log.warning("%s", error)
+            raise
+        else:
+            return run.end(stopped=False, has_store=has_store)
+        finally:
+            run.writer.discard()
 
 
 class _Run:
@@ -91,7 +97,7 @@ class _Run:
     def begin(self) -> None:
         for note in (*self._table.notes, *self.writer.notes):
             log.warning("%s", note)
-        self._report()
+        self.report()
         for row in self._table.rows:
             if row.question is None:
                 self.finish_row(row, Result(status="failed", reason=row.problem))
@@ -103,29 +109,28 @@ class _Run:
         while self._written < len(rows) and rows[self._written].number in self._waiting:
             self._write(rows[self._written])
             self._written += 1
-        self._report()
+        self.report()
 
-    def commit(self) -> RunSummary:
-        with _explaining_write_errors(self.writer.path):
-            self.writer.commit()
-        return self._report(output=self.writer.path)
-
-    def keep_finished_rows(self, *, has_store: bool) -> None:
-        good_rows = self._summary.finished - self._summary.statuses.get("failed", 0)
-        if not good_rows or not self._is_whole:
-            self._report()
-            return
-        path = self.writer.path
-        if finished_rows(path) > good_rows:
+    def end(self, *, stopped: bool, has_store: bool) -> RunSummary:
+        """Put the finished rows in place, unless that would cost the user better ones."""
+        summary, path = self._summary, self.writer.path
+        failed = summary.statuses.get("failed", 0)
+        good = summary.finished - failed
+        if not self._is_whole or (stopped and not good):
+            return self.report()
+        # With a store, an earlier output can be had again, so a whole run may replace it.
+        is_poor = stopped or (failed > summary.unusable_rows and not (good and has_store))
+        if is_poor and finished_rows(path) > good:
             log.warning("%s has more finished rows than this run does, so it is kept.", path)
-            if has_store:
-                self._report()
-                return
-            self.writer.path = path.with_suffix(f".stopped-{int(time.time())}{path.suffix}")
+            if has_store or not good:
+                return self.report()
+            self.writer.path = path.with_suffix(f".incomplete-{int(time.time())}{path.suffix}")
         for row in self._table.rows[self._written :]:
             if row.number in self._waiting:
                 self._write(row)
-        self.commit()
+        with _explaining_write_errors(self.writer.path):
+            self.writer.commit()
+        return self.report(output=self.writer.path)
 
     def _write(self, row: Row) -> None:
         try:
@@ -135,11 +140,12 @@ class _Run:
             self._is_whole = False
             raise
 
-    def _report(self, output: Path | None = None) -> RunSummary:
+    def report(self, output: Path | None = None) -> RunSummary:
         account = self._batch.account
         standing = {
             "spent": account.spent if self._batch.prices_are_known else None,
             "budget_used": None if account.budget is None else account.settled,
+            "in_doubt": account.in_doubt,
             "seconds": time.monotonic() - self._began,
             "output": output,
         }

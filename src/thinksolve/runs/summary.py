@@ -24,6 +24,8 @@ class RunSummary(Record):
     """Dollars paid since this start. None if a price is unknown."""
     budget_used: float | None = None
     """Dollars counted against the budget, over every start of this run."""
+    in_doubt: float = 0.0
+    """The part of that, since this start, which is for calls that gave no reply."""
     seconds: float = 0.0
     output: Path | None = None
     """Where the rows were written, once they are."""

@@ -12,6 +12,7 @@ from typing import NamedTuple
 from pydantic import ValidationError
 
 from thinksolve.errors import InputError, StorageError
+from thinksolve.home import user_path
 from thinksolve.records import Reply
 from thinksolve.store.schema import migrate, objection_to
 
@@ -30,7 +31,7 @@ class ModelTotals(NamedTuple):
 
 class CallStore:
     def __init__(self, path: str | Path) -> None:
-        self.path = Path(path).expanduser().absolute()
+        self.path = user_path(path).absolute()
         self._lock = threading.Lock()
         if self.path.is_dir():
             raise InputError(f"The store {self.path} is a folder. Name a file with --store.")

@@ -6,8 +6,10 @@ from thinksolve.answers.thinking import split_thinking
 
 _SENTENCE_END = re.compile(r"(?<=[^\d\s][.!?] )|(?<=\d[.!?] )(?<!^\d\. )|(?<=[。\n])", re.MULTILINE)
 _GIVES_AN_ANSWER = re.compile(
-    r"(?:(?i:\banswer\**(?: is| would be| will be|:| =))|答案[是为：:])[\s:*$€£(\\-]{0,8}"
-    r"(?:\d|[A-J](?!\w| [a-z])|(?i:yes|no|true|false)\W{0,4}$)"
+    r"(?:(?i:(?<!that the )\b(?:answer|(?:correct|right) (?:option|choice))\**"
+    r"(?: is| (?:would|will|should|must) be|:| =))|答案[是为：:])[\s:*$€£(-]{0,8}"
+    r"(?:\d|\\\w|[a-z] ?= ?-?\d|[B-H]\b|[AIJ](?!\w| [a-z])|[A-Z][a-z]+\W{0,4}$"
+    r"|(?i:yes|no|true|false)\W{0,4}$)"
     r"|\\boxed\{[^}]|^#### -?\d[\d,.]*\s*$"
 )
 _HEADING = r"[#* ]{{0,8}}(?:{})\**(?:[:：]\**|[ \t]*$)"
@@ -25,14 +27,16 @@ def read_plan(reply: str) -> str | None:
 
 
 def split_inline(reply: str) -> tuple[str | None, str]:
-    """The plan and the solution of a reply that has both. With no headings, all is solution."""
-    heading = _SOLUTION_HEADING.search(reply)
-    if heading and (solution := reply[heading.end() :].strip()):
-        return _without_heading(reply[: heading.start()].strip()), solution
-    first_line, _, rest = reply.strip().partition("\n")
-    plan = _without_heading(first_line)
-    if _PLAN_HEADING.match(first_line) and plan and rest.strip():
-        return plan, rest.strip()
+    """The plan and the solution of a reply that has both. With no plan heading, all is solution."""
+    reply = reply.strip()
+    if not _PLAN_HEADING.match(reply):
+        return None, reply
+    if heading := _SOLUTION_HEADING.search(reply):
+        plan, solution = reply[: heading.start()], reply[heading.end() :]
+    else:
+        plan, _, solution = reply.partition("\n\n" if "\n\n" in reply else "\n")
+    if solution.strip() and (stated := _without_heading(plan.strip())):
+        return stated, solution.strip()
     return None, reply
 
 

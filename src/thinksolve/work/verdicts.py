@@ -1,4 +1,4 @@
-"""Reading a verifier's reply leniently. What cannot be read is unknown, never a pass."""
+"""Reading a verifier's reply: leniently in form, but a pass must be unqualified."""
 
 import re
 from collections.abc import Iterable
@@ -6,43 +6,53 @@ from collections.abc import Iterable
 from thinksolve.answers.thinking import split_thinking
 from thinksolve.records import Check
 
-_GOOD = r"correct|right|valid|sound|true|yes|pass(?:e[sd])?"
-_BAD = r"incorrect|wrong|invalid|unsound|flawed|false|no|fail(?:s|ed)?"
-_JUDGEMENT = re.compile(
-    rf"\b(?:(?P<bad>{_BAD})\b(?! (?:errors?|mistakes?|issues?|problems?|flaws?))"
-    rf"|(?P<good>{_GOOD})\b)|(?P<bad_zh>不正确|不对|错误|有误)|(?P<good_zh>正确)",
-    re.IGNORECASE,
+
+def _words(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.IGNORECASE)
+
+
+_GOOD = r"(?:correct|right|valid|sound|true|yes|pass(?:e[sd])?)"
+_BAD = r"(?:incorrect|wrong|invalid|unsound|flawed|false|fail(?:s|ed)?)"
+_WORK = (
+    r"(?:(?:the|this|your) )?(?:proposed |final |given )?"
+    r"(?:solution|plan|step|work|reasoning|logic|calculations?|answer|this|it)"
 )
-_MARKER = re.compile(r"(?:verdict|judge?ment|结论|判定)\W{0,4}?(?:[:：=-]| is\b)\W*", re.IGNORECASE)
-_CLAIM = re.compile(
-    r"\b(?:solution|plan|step|work|reasoning|logic|calculations?|this|it|the (?:final )?answer) "
-    rf"(?:is|are|looks|seems)(?:n't)? (?:\w+ ){{0,2}}\**(?:{_GOOD}|{_BAD})\**(?:[.!]|$)",
-    re.IGNORECASE,
+_IS = r"(?:is|are|looks|seems)"
+
+_MARKER = _words(r"(?:verdict|judge?ment|结论|判定)\W{0,4}?(?:[:：=-]| is(?: that)?\b)\W*")
+_PART_LABEL = _words(r"step \d+\W*$")
+_APPROVAL = _words(
+    rf"(?:{_WORK} {_IS} )?(?:(?:fully|entirely|indeed) )?\W*{_GOOD}\W*"
+    r"(?:$|[.,;:!(]|[-–—] |because\b|since\b|as\b)|(?:该?解答)?(?:完全)?正确\W*$"
 )
-_NEGATION = re.compile(r"\b(?:not|never)\b|n't", re.IGNORECASE)
-_HEDGE = re.compile(
-    r"\b(?:part(?:ial)?ly|mostly|almost|maybe|perhaps|possibly|unsure|unclear|uncertain|unknown"
-    r"|cannot|can't|unable|whether|if|not sure)\b|\?|无法|是否|部分",
-    re.IGNORECASE,
+_REJECTION = _words(
+    rf"(?:(?:{_WORK}) {_IS}(?:n't| not) {_GOOD}|(?:{_WORK} {_IS} )?\W*(?:{_BAD}|not {_GOOD}))\b"
+    r"(?!\W*or\b|/)|no\W*(?:$|[.,;!])|(?:该?解答)?(?:不正确|不对|错误|有误)"
 )
-_BOTH_OFFERED = re.compile(
-    r"correct\W*(?:or\W*(?:verdict\W*)?|[/|] ?)(?:in)?correct", re.IGNORECASE
+_DENIED_FAULT = _words(
+    r"\b(?:no|without|nothing(?: is)?)(?: \w+){0,2}? (?:errors?|mistakes?|flaws?|wrong)\b"
 )
-_CLAUSE_END = re.compile(r"[.,;:。，\n(]| [-–—] | because | since | as ")
+_DOUBT = _words(
+    rf"\b(?:{_BAD}|no|not|never|none|neither|errors?|mistakes?|but|however|although|except|should"
+    r"|instead|unsure|cannot|whether|if)\b|n't|\?|不|错|误"
+)
 
 
 def read_verdict(reply: str) -> Check:
+    """What cannot be read, or approves with a reservation, is unknown."""
     visible = split_thinking(reply)[1].strip()
     markers = list(_MARKER.finditer(visible))
     if not markers:
         return Check(passed=_unmarked(visible), reason=visible or None)
     last = markers[-1]
-    line_start = visible.rfind("\n", 0, last.start()) + 1
-    stated = visible[last.end() :]
-    echoed = _BOTH_OFFERED.search(visible[line_start : last.end() + 40])
-    passed = None if echoed else _judgement(_CLAUSE_END.split(stated, maxsplit=1)[0])
-    reason = visible[: last.start()].rstrip("#* \n") or stated.partition("\n")[2].strip()
-    return Check(passed=passed, reason=reason or None)
+    before, after = visible[: last.start()], visible[last.end() :]
+    if _PART_LABEL.search(before[-20:]):
+        # These are verdicts on the steps, with none on the whole.
+        passed = all_pass(_marked(visible[marker.end() :]) for marker in markers)
+    else:
+        offers_both = re.search(r"\bor\W*$", before[-20:])
+        passed = None if offers_both else _marked(after)
+    return Check(passed=passed, reason=before.rstrip("#* \n") or after.partition("\n")[2] or None)
 
 
 def all_pass(judgements: Iterable[bool | None]) -> bool | None:
@@ -53,26 +63,24 @@ def all_pass(judgements: Iterable[bool | None]) -> bool | None:
     return True if found == {True} else None
 
 
+def _marked(stated: str) -> bool | None:
+    line = stated[:500].partition("\n")[0]
+    if _REJECTION.match(line):
+        return False
+    return True if _APPROVAL.match(line) and not _has_doubt(line) else None
+
+
 def _unmarked(text: str) -> bool | None:
-    """A reply that opens or closes with a bare judgement, or says plainly that the work is so."""
-    sentences = [part.strip() for part in re.split(r"(?<=[.!?。\n])", text) if part.strip()]
-    if not sentences:
-        return None
-    bare = (_CLAUSE_END.split(sentences[0], maxsplit=1)[0], sentences[-1])
-    found = {_judgement(part) for part in bare if _JUDGEMENT.fullmatch(part.strip("*_`.!。 "))}
-    for sentence in sentences:
-        if (claim := _CLAIM.search(sentence)) and not _HEDGE.search(sentence):
-            found.add(_judgement(claim[0]))
-    # Praise for one part says nothing of a reply that goes on to object.
-    objects = re.search(r"\b(?:but|however|although)\b", text, re.IGNORECASE)
-    return found.pop() if len(found) == 1 and not (objects and True in found) else None
+    """With no marker, a sentence must judge outright, and a pass needs a reply free of doubt."""
+    sentences = [
+        re.sub(r"(?i)^\W*(?:so|thus|therefore|overall|hence)\W+", "", sentence.strip()[:500])
+        for sentence in re.split(r"(?<=[.!?。\n])", text)
+    ]
+    approves = any(_APPROVAL.match(sentence) for sentence in sentences)
+    if any(_REJECTION.match(sentence) for sentence in sentences):
+        return None if approves else False
+    return True if approves and not _has_doubt(text) else None
 
 
-def _judgement(clause: str) -> bool | None:
-    word = _JUDGEMENT.search(clause)
-    if word is None or _HEDGE.search(clause):
-        return None
-    good = bool(word["good"] or word["good_zh"])
-    if _NEGATION.search(clause[: word.start()]):
-        return False if good else None
-    return good
+def _has_doubt(text: str) -> bool:
+    return bool(_DOUBT.search(_DENIED_FAULT.sub("", text)))

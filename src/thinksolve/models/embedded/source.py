@@ -6,7 +6,7 @@ import re
 from pathlib import Path
 
 from thinksolve.errors import InputError, ModelError
-from thinksolve.home import chosen_home
+from thinksolve.home import chosen_home, user_path
 
 log = logging.getLogger(__name__)
 
@@ -17,7 +17,7 @@ _NOT_NEEDED = ["*/*", "consolidated*", "training_args.bin"]
 
 def identify(name: str) -> str:
     """Text that changes when the weights do. Raises InputError for a name that cannot be one."""
-    folder = Path(name).expanduser()
+    folder = user_path(name)
     if not folder.is_dir():
         if not _HUB_ID.fullmatch(name):
             raise InputError(f"'{name}' is neither a folder nor a Hub id such as ORG/MODEL.")
@@ -35,7 +35,7 @@ def identify(name: str) -> str:
 
 def fetch(name: str) -> Path:
     """The folder that holds the weights, downloading them with a progress bar if need be."""
-    if (folder := Path(name).expanduser()).is_dir():
+    if (folder := user_path(name)).is_dir():
         return folder
     from huggingface_hub import snapshot_download, try_to_load_from_cache
 
