@@ -55,7 +55,7 @@ def _by_hand(path: str) -> str:
 
 def _fetch(url: str, path: str, sha256: str | None) -> Path:
     # Imported late, so that commands that download nothing start sooner.
-    import pooch
+    import pooch  # type: ignore[import-untyped, unused-ignore]
     import requests
 
     target = cache_folder() / "benchmarks" / path
