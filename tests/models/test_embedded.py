@@ -38,7 +38,7 @@ def batches(monkeypatch):
     sizes, run = [], Engine._run
     monkeypatch.setattr("thinksolve.models.embedded.engine.GATHER_SECONDS", 0.5)
     monkeypatch.setattr(
-        Engine, "_run", lambda self, jobs: sizes.append(len(jobs)) or run(self, jobs)
+        Engine, "_run", lambda self, jobs: sizes.append(sum(map(len, jobs))) or run(self, jobs)
     )
     return sizes
 
@@ -95,6 +95,19 @@ def test_unlike_prompts_in_one_batch_keep_their_own_replies_and_limits(engine, b
     assert (capped.ending, capped.output_tokens) == ("truncated", 3)
     assert "Rome" in whole.text
     assert (stopped.ending, stopped.text) == ("complete", "The capital of France is ")
+
+
+def test_samples_of_several_prompts_share_a_batch_and_stay_with_their_prompt(engine, batches):
+    cities = {"France": "Paris", "the country of Italy": "Rome", "Japan": "Tokyo"}
+    futures = [
+        (city, cap, engine.submit([Turn("user", f"What is the capital of {land}?")], sampling))
+        for land, city in cities.items()
+        for cap in (2, 16)
+        for sampling in [Sampling(temperature=0.05, seed=1, max_tokens=cap)]
+    ]
+    for city, cap, future in futures:
+        assert (city in future.result().text) == (cap == 16)
+    assert batches == [6]
 
 
 def test_a_cancelled_request_leaves_the_engine_working(engine):
