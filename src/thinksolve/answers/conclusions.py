@@ -2,53 +2,31 @@
 
 import re
 
+from thinksolve.answers.corrections import find_correction
 from thinksolve.answers.forms import Expression, Form, Words
 from thinksolve.answers.markers import Mark, find_marks
 from thinksolve.answers.notation import LONGEST_ANSWER, plain_math, trim
 from thinksolve.answers.options import Options
 from thinksolve.answers.parsing import parse_value, parse_words
-from thinksolve.answers.prose import read_phrase, read_sentence
+from thinksolve.answers.prose import read_phrase, read_predicate, read_sentence
 from thinksolve.answers.sentences import (
+    COMMENT,
     CONCLUSION,
     REFUSAL,
     breaks_off,
+    closing_sentences,
     is_finished,
     is_plan,
     split_sentences,
+    trails_off,
 )
 
-# "The answer is correct" and "Answer: <number>" talk about an answer without giving one.
-_COMMENT = re.compile(
-    r"(?i)^(?:(?:indeed|also|therefore|definitely) )?(?:(?:correct|right|reasonable|consistent"
-    r"|valid"
-    r"|plausible|verified|confirmed|unique|the same|unchanged)"
-    r"(?=\W*$|,| (?:and|as|because|since|for|with|in|by|given)\b)|based|given|obtained|found"
-    r"|rounded"
-    r"|expressed|supported|in (?:the|simplest|lowest|terms)|an? (?:integer|whole)|as follows|below"
-    r"|above)\b(?![^:]*: ?\S)|^[<\[](?:your |final |the )*(?:answer|number|letter)|^\W*$(?<!\?)"
+_TABLE_TOTAL = re.compile(
+    r"(?i)\| ?(?:(?:grand |final )?(?:total|answer|result)|[合总]计)[^|]*\|[| ]*([^|]+)\|"
 )
-_SECOND_THOUGHT = re.compile(
-    r"(?i)(?:^|[.!?,] |\n|\.\.\. ?|[.。](?=[一-鿿])| - )(?:but |oh,? )?(?:wait|actually|oops"
-    r"|correction|sorry|hmm+"
-    r"|no[,.]|no wait|it(?: is|'s) (?:really|actually)|hold on|on (?:reflection|second thought)"
-    r"|scratch that|I (?:made an? |forgot|mis|mean|was w)"
-    r"|(?:that|this)(?: is|'s| was) (?:wrong|incorrect|not (?:right|correct))|等等|不对|更正|抱歉)"
-)
-_ERROR_ADMITTED = re.compile(
-    r"(?i)\b(?:(?:that|this|it|I)(?: is|'s| was) (?:wrong|incorrect|not (?:right|correct))|oops"
-    r"|(?:can't|cannot) be right|I (?:made an? (?:\w+ )?(?:mistake|error)|forgot|mis[a-z]+)"
-    r"|correction|scratch that)\b|不对|更正|[算搞]错"
-)
-_RESTATED = re.compile(
-    r"(?i)(?:\b(?:it(?: is|'s)(?: actually| really)?|should (?:be|have been)|make that|I meant?"
-    r"|correction:|correct \w+ is|(?:no|wait|sorry|actually),(?= \(?(?:[-$\d.,/]+|\w\)?)\.?$))"
-    r"|应该?[是为]|更正[为:]) ?([^\n]{1,200})"
-)
+_APPROVED = re.compile(r"(?i)(?:[-:.,()] ?|\b(?:this|that|it) is )(?:correct|正确)(?:[.,!)]| -|$)")
 _CHECK = re.compile(
     r"(?i)^\W{0,3}(?:(?:let me |let's |to |we can )?(?:double.)?(?:check|verif)|验)"
-)
-_PLEASANTRY = re.compile(
-    r"(?i)\b(?:hope|let me know|feel free|thank|happy to|glad|good luck|anything else)|希望"
 )
 
 
@@ -61,13 +39,12 @@ def final_form(text: str) -> Form | None:
             return None
         form = read_phrase(mark.text, enclosed=mark.enclosed)
         after = text[mark.end :]
-        if correction := _correction(mark.text if not mark.enclosed else "", after):
-            restated, rest = correction
-            revised = read_phrase(restated) if restated else None
+        if correction := find_correction(mark, text):
+            revised = read_phrase(correction.restated) if correction.restated else None
             if revised and isinstance(revised, Words) == isinstance(form, Words):
                 return revised
-            if _ERROR_ADMITTED.search(rest):
-                revised = _unmarked_form(rest)
+            if correction.withdraws:
+                revised = _unmarked_form(correction.text)
                 return None if isinstance(revised, Words) else revised
         # Small models write "Answer:" and then their working.
         if _opens_working(mark, after) and (worked := _unmarked_form(after)):
@@ -79,7 +56,9 @@ def final_form(text: str) -> Form | None:
 def final_option(text: str, options: Options) -> str | None:
     """Read the label of the one option that a reply chooses."""
     for mark in find_marks(text, has_options=True):
-        labels = options.read_phrase(mark.text)
+        line = text[mark.end - len(mark.text) :][:LONGEST_ANSWER].partition("\n")[0]
+        quoted = [] if mark.enclosed else options.read_quotation(line)
+        labels = quoted or options.read_phrase(mark.text)
         if not labels:
             # Words that name no option may be a remark, but a value is a different answer.
             form = read_phrase(mark.text)
@@ -89,12 +68,11 @@ def final_option(text: str, options: Options) -> str | None:
             if rejects or (form and not isinstance(form, Words | Expression) and _is_bare(mark)):
                 return None
             continue
-        if correction := _correction(mark.text if not mark.enclosed else "", text[mark.end :]):
-            restated, rest = correction
-            if restated and (revised := options.read_phrase(restated)):
+        if correction := find_correction(mark, text):
+            if correction.restated and (revised := options.read_phrase(correction.restated)):
                 labels = revised
-            elif _ERROR_ADMITTED.search(rest):
-                labels = _unmarked_options(rest, options)
+            elif correction.withdraws:
+                labels = _unmarked_options(correction.text, options)
         elif re.fullmatch(r"(?:\S+ ){0,2}\S*\?|.* or", mark.text):
             # "B?" and "B or" are undecided, but an option's own text may be a question.
             return None
@@ -109,7 +87,7 @@ def _is_comment(mark: Mark, text: str) -> bool:
     is_word = re.fullmatch(r"[A-Za-z]+\.?", mark.text) is not None
     if is_word and (is_labelled or not re.search(r"\d", text)):
         return False
-    return _COMMENT.match(mark.text) is not None
+    return COMMENT.match(mark.text) is not None
 
 
 def _is_bare(mark: Mark) -> bool:
@@ -130,42 +108,18 @@ def _opens_working(mark: Mark, after: str) -> bool:
     if mark.enclosed or len(mark.text.split()) < 4:
         return False
     is_step = "=" in mark.text or not _is_bare(mark)
-    sentences = _closing_sentences(after)
+    sentences = closing_sentences(after)
     concludes = sentences and (CONCLUSION.match(sentences[-1]) or "=" in "".join(sentences[-2:]))
     explains = re.match(r"(?i)\W*(?:explanation|reason|because|check|this is because)", after)
     return bool(is_step and concludes and not explains and not _CHECK.match(sentences[-1]))
 
 
-def _correction(marked: str, after: str) -> tuple[str, str] | None:
-    """Find second thoughts after an answer: any value restated in them, and their text."""
-    text = marked + after
-    if not (doubt := _SECOND_THOUGHT.search(text, 1 if marked else 0)):
-        return None
-    rest = text[doubt.start() :].lstrip(".!?,。 \n")
-    restatements = [
-        found[1]
-        for sentence in _closing_sentences(rest)
-        if not sentence.endswith("?") and (found := _RESTATED.search(sentence))
-    ]
-    restated = restatements[-1] if restatements else ""
-    is_remark = _COMMENT.match(restated) or re.match(r"(?i)(?:not|wrong|fine|ok|good)\b", restated)
-    return "" if is_remark else restated, rest
-
-
-def _closing_sentences(text: str) -> list[str]:
-    """Give the last sentences of a reply, without its parting words."""
-    sentences = split_sentences(text)[-12:]
-    while sentences and _PLEASANTRY.search(sentences[-1]) and not re.search(r"\d", sentences[-1]):
-        sentences.pop()
-    return sentences
-
-
 def _concluding_sentences(text: str) -> list[str]:
     """Give the sentences that may state an unmarked answer, last first, in plain maths."""
-    sentences = _closing_sentences(text)
+    sentences = closing_sentences(text)
     if not sentences or len(sentences[-1]) > LONGEST_ANSWER or breaks_off(sentences[-1]):
         return []
-    if _gives_up(text, sentences[-1]):
+    if trails_off(sentences[-1]) or _gives_up(text, sentences[-1]):
         return []
     # A check after the conclusion is full of numbers that are not the answer.
     for index, sentence in enumerate(sentences):
@@ -195,6 +149,8 @@ def _unmarked_form(text: str) -> Form | None:
     if opening and re.match(r"(?i)(?:yes|no|true|false)(?:[.!,]|$)", opening[0]):
         return read_phrase(opening[0])
     last = sentences[0]
+    if total := _TABLE_TOTAL.fullmatch(last):
+        return parse_value(total[1])
     if _is_bare_list_number(text):
         return None
     is_alone = len(opening) == 1
@@ -202,7 +158,9 @@ def _unmarked_form(text: str) -> Form | None:
         is_unworked = isinstance(value, Expression) and re.fullmatch(r"[\d\s.]+[-+*].*\d", last)
         return None if is_unworked and not is_alone else value
     for sentence in sentences:
-        has_result = re.search(r"=[^=]*\d[^=]*$|\b(?:get|is|gives|left)\b.*\d|\d.* left", sentence)
+        has_result = re.search(
+            r"=[^=]*\d[^=]*$|\b(?:get|is|gives|left)\b.*\d|\d.* left|^Result: ", sentence
+        )
         if len(sentence) > LONGEST_ANSWER or sentence.endswith("?"):
             return None
         only_begins = re.match(r"(?i)first|let|首先|if (?!.*, .*\d)", sentence)
@@ -215,6 +173,8 @@ def _unmarked_form(text: str) -> Form | None:
             return form
         if re.search(r"\d", sentence) and not is_alone:
             return None
+        if not re.search(r"\d", text) and (form := read_predicate(sentence)):
+            return form
         if _is_short_line(sentence, text) and (is_alone or not re.search(r"\d", text)):
             return parse_words(sentence)
     return None
@@ -254,7 +214,7 @@ def _unmarked_options(text: str, options: Options) -> list[str]:
     if sentences and opened[-1] and (len(listed) == 1 or lines[-2:][0].endswith(":")):
         return opened[-1] if is_finished(lines[-1]) or len(lines[-1].split()) < 8 else []
     if len(listed) > 1 and opened[-1]:
-        return []
+        return _approved_options(lines, opened) if sentences else []
     for sentence in sentences[:2]:
         if is_plan(sentence) or not (is_finished(sentence) or concludes or len(sentences) == 1):
             return []
@@ -263,3 +223,9 @@ def _unmarked_options(text: str, options: Options) -> list[str]:
         if concludes or re.search(r"(?i)\d|\b(?:not|none|no)\b", sentence):
             break
     return []
+
+
+def _approved_options(lines: list[str], opened: list[list[str]]) -> list[str]:
+    """List the options whose own line calls them correct."""
+    approved = (own for line, own in zip(lines, opened, strict=True) if _APPROVED.search(line))
+    return [label for own in approved for label in own]

@@ -85,7 +85,7 @@ def _keys(form: Form | None) -> set[Hashable]:
 def words_key(text: str) -> str:
     """Reduce words to what matters: no case, accents, articles or punctuation."""
     text = unicodedata.normalize("NFKD", spell_in_digits(text).casefold())
-    text = re.sub(r"[\u0300-\u036f']|(?<!\d)\.|\.(?!\d)", "", text)
+    text = re.sub(r"[\u0300-\u036f']|(?<=[a-z.])\.|\.(?!\d)", "", text)
     text = re.sub(
         r"^(?:(?:it is|its|they are|there is|there are) )?(?:(?:the|an?) )?(?=\w)", "", text
     )

@@ -35,7 +35,8 @@ _JSON_KEY = re.compile(
 _JSON_OTHER_KEY = re.compile(r"\"(?:result|choice|option|value)\" ?:\s?", re.IGNORECASE)
 _JSON_VALUE = re.compile(
     r"\"(?P<string>(?:[^\"\\]|\\.)*)\"|'(?P<quoted>[^']*)'|\[(?P<list>.*?)\](?=\s?[,}])"
-    r"|\{\s?\"value\" ?: ?\"?(?P<nested>[^\",}]+)|(?P<bare>(?:[^,}\n{]|,(?=\d))+)(?=[,}\n])",
+    r"|\{\s?\"(?:value|label|letter|option|choice)\" ?: ?\"?(?P<nested>[^\",}]+)"
+    r"|(?P<bare>(?:[^,}\n{]|,(?=\d))+)(?=[,}\n])",
     re.DOTALL,
 )
 _ABOUT = (
@@ -45,6 +46,8 @@ _IS = r"(?:is|are|(?:would|will|should|must) be|becomes|remains|comes (?:out )?t
 _PHRASE = (
     rf"\banswers?(?: choice| option)?{_ABOUT} {_IS}(?: ?:)?"
     r"|\banswers?(?: \([^()\n]{1,30}\))? ?(?::|=|->|→| - )|^(?:#{1,6} )?(?:final )?answer\.?$"
+    r"|\b(?:chang|revis|correct|updat)(?:e|ed|ing)? (?:my|the) (?:final )?answer to\b"
+    r"|^(?:my )?(?:best |final )?guess:"
     r"|\bfinal (?:result|solution)(?: is\b ?:?|:)|\bans[.:]|^(?:#{1,6} )?final answer\b"
     r"|####(?= ?[-$\\(]?\$?\.?\d(?!\d?\. [a-z]))(?<!#####)|^#### (?=[^\n:]{1,30}\Z)"
     r"|答案?(?:应该|应当|应|就)?(?:[是为选]:?|:)|\(答案\)|最终结果[是为:]"
@@ -53,14 +56,17 @@ _FREE_PHRASE = re.compile(rf"{_PHRASE}|^(?-i:A):(?=[^\n]*\Z)", re.IGNORECASE | r
 _OPTION_PHRASE = re.compile(
     rf"{_PHRASE}|\b(?:correct|best|right|closest|final|my|(?:most )?(?:appropriate|suitable|likely"
     rf"|fitting|accurate|logical|reasonable|plausible)) (?:option|choice|one){_ABOUT} {_IS}(?: ?:)?"
-    r"|\b(?:correct|final|best) (?:option|choice):|\bI(?:'d|'ll| would| will)? (?:choose|pick"
+    r"|\b(?:correct|final|best) (?:option|choice):|\bmy (?:pick|choice|selection):"
+    r"|\bI(?:'d|'ll| would| will)? (?:choose|pick"
     r"|select"
     r"|go with)\b|(?<![不别])(?:故|应该?|所以|因此|我|题|^)选择?(?!项):?|正确的?选项[是为:]",
     re.IGNORECASE | re.MULTILINE,
 )
 _DISOWNED = re.compile(
     r"\b(?:wrong|incorrect|tempting|naive|previous|earlier|original|initial|their|your|his|her"
-    r"|(?:if|whether|unless|suppose|think that|might (?:think|say)|check that)(?: the| our| my)?)"
+    r"|(?:if|whether|unless|suppose|think that|check that|thought(?: that)?"
+    r"|(?:might|may|could|(?:some|many|people) would|(?:mistake is|tempting|tempted) to)"
+    r" (?:think|say|guess|assume|conclude)(?: that)?)(?: the| our| my)?)"
     r"(?: final)? $|错误的?$",
     re.IGNORECASE,
 )
@@ -75,6 +81,7 @@ _OPTION_LAST = re.compile(
     r"|right)"
     r"(?: answer| option| choice| one)?(?:[.,;!]|$| because| since| as)"
     r"|the (?:best|most \w+) (?:answer|option|choice|fit)))"
+    r"|(?:\b(?i:option|choice) \w|\(\w\)|(?<=, )[A-Z])(?= (?:fits (?:best|better)|is better)[.!])"
     r"|(?<![A-Za-z])[A-Z](?=(?:选?项)?是?正确)",
     re.MULTILINE,
 )
@@ -168,7 +175,7 @@ def _unescape(escape: re.Match[str]) -> str:
 
 def _phrases(text: str, has_options: bool) -> Iterator[Mark]:
     for phrase in _last(_OPTION_PHRASE if has_options else _FREE_PHRASE, text):
-        if _DISOWNED.search(text[max(0, phrase.start() - 30) : phrase.start()]):
+        if _DISOWNED.search(text[max(0, phrase.start() - 50) : phrase.start()]):
             continue
         window = text[phrase.end() : phrase.end() + 2 * LONGEST_ANSWER]
         sentences = [s for s in split_sentences(window) if s not in ("$$", "\\[", "math", "text")]

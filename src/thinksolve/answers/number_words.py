@@ -52,6 +52,7 @@ def spell_in_digits(text: str) -> str:
     text = re.sub(r"(?i)^half(?: an?)? (?=[mb]illion|dozen|hour|day|year|mile)", "0.5 ", text)
     text = _CARDINAL.sub(_english_cardinal, text)
     text = _COMPOUND_ORDINAL.sub(lambda match: f"{match[1]}{ORDINALS[match[2]]}", text)
+    text = re.sub(r"(?<=\d) (?:raised )?to the power(?: of)? (?=-?\d)", "^", text)
     text = _HALF_AFTER_UNIT.sub(r"\1 1/2 \2", text)
     text = _PART.sub(_english_fraction, text)
     text = re.sub(r"(?i)(?<!\d )\b(?:negative|minus) (?=\$?\d)", "-", text)

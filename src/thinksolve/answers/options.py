@@ -5,12 +5,13 @@ import re
 from thinksolve.answers.equality import same_form, words_key
 from thinksolve.answers.forms import Words
 from thinksolve.answers.notation import LONGEST_ANSWER, plain_math, tidy, trim
+from thinksolve.answers.number_words import ORDINALS
 from thinksolve.answers.parsing import parse_answer
 from thinksolve.answers.prose import read_phrase, read_sentence
 
 _FILLER = re.compile(
     r"^(?:(?:most |very )?(?:likely|probably|clearly|definitely|therefore|thus|indeed|actually"
-    r"|obviously|still|that)\b,? |[-:=>\"' ])+",
+    r"|obviously|still|that)\b,? |(?:[-=]>|[-:>] |[:=\"' ])(?=.))+",
     re.IGNORECASE,
 )
 _OPTION_WORD = r"(?:(?i:(?:the )?(?:answer )?(?:option|choice|letter))\b:? ?|选项)"
@@ -20,8 +21,14 @@ _AFTER_LABEL = re.compile(
 )
 _DENIAL = re.compile(
     r"(?i)\b(?:not|never|neither|nor|cannot|incorrect|wrong|eliminate[ds]?|rule[ds]? out|except"
-    r"|unlikely|false)\b|n't\b|不[是对正选]|错误|排除"
+    r"|unlikely|false|anything but|other than|some (?:would|might|may))\b|n't\b|不[是对正选]|错误"
+    r"|排除"
 )
+_BEFORE_CHOICE = re.compile(
+    r"(?:\b(?:is|be|it's|so|with|or|leaves|leaving|say)|^(?:So|Thus|Hence|Therefore),|[是为选]"
+    r"|^) ?$"
+)
+_BY_POSITION = re.compile(rf"(?i)(?:the )?({'|'.join(ORDINALS)}|last) (?:option|choice)")
 _HEDGE_LINK = r" ?(?:(?:, ?|\()?(?:or|and)(?: maybe| possibly| perhaps)? |[,/&]|或者?|和) ?"
 
 
@@ -55,11 +62,16 @@ class Options:
             return [found]
         return (
             self._by_text(text)
+            or self._by_position(text)
             or self.leading(re.sub(r"(?i)^(?:either|both) ", "", text))
             or self._mentioned_labels(text)
             or self._by_value(text, marked=True)
             or self._mentioned_texts(text)
         )
+
+    def read_quotation(self, line: str) -> list[str]:
+        """List the options whose whole text is this line, which may be several sentences."""
+        return self._by_text(trim(line))
 
     def read_sentence(self, sentence: str) -> list[str]:
         """List the options that an unmarked sentence in plain maths settles on."""
@@ -76,7 +88,7 @@ class Options:
         if not match or not (label := self._resolve(match)):
             return []
         rest = text[match.end() :]
-        named = self._by_text(trim(rest.lstrip(" .:,-")))
+        named = self._by_text(trim(re.sub(r"^(?:[ :,]|\.(?!\d)|-(?= |[A-Za-z]{2}))+", "", rest)))
         if not (match["close"] or match["word"] or label in named or _AFTER_LABEL.match(rest)):
             return []
         if re.match(r"(?i)(?: \w+)? is (?:not|wrong|incorrect)", rest) and label not in named:
@@ -104,6 +116,12 @@ class Options:
         exact = [label for label, own in self._texts.items() if own == text]
         return self._distinct(exact or [label for label, own in self._keys.items() if own == key])
 
+    def _by_position(self, text: str) -> list[str]:
+        if not (found := _BY_POSITION.fullmatch(text)):
+            return []
+        position = ORDINALS.get(found[1].lower(), len(self._texts))
+        return list(self._texts)[position - 1 : position]
+
     def _distinct(self, labels: list[str]) -> list[str]:
         """Keep the first label of an option that is listed twice."""
         return list({self._texts[label]: label for label in reversed(labels)}.values())
@@ -127,7 +145,7 @@ class Options:
                 before, after = clause[: match.start()], clause[match.end() :]
                 is_call = re.search(r"[A-Za-z\d]$", before) and match["open"]
                 bracketed = match["close"] and (match["open"] or "(" not in before) and not is_call
-                concludes = re.search(r"(?:\b(?:is|be|it's|so|with|or)|[是为选]) ?$", before)
+                concludes = _BEFORE_CHOICE.search(before)
                 spelled = match["label"] in self._spellings
                 bare = concludes and spelled and not trim(after) and not match["label"].isdigit()
                 if bracketed or (match["word"] and (spelled or not trim(after))) or bare:
@@ -142,7 +160,7 @@ class Options:
         # Longest first, so that "sea water" is not also a mention of "water".
         for label, key in sorted(self._keys.items(), key=lambda item: -len(item[1])):
             if isinstance(self._forms[label], Words) and len(key) > 1:
-                pattern = rf"(?<![a-z\d]){re.escape(key)}(?![a-z\d])"
+                pattern = rf"(?<![a-z\d]){re.escape(key)}(?![a-z\d]| free\b)"
                 said, count = re.subn(pattern, "|", said)
                 if count:
                     found.append(label)
@@ -159,6 +177,8 @@ def _affirmed_clauses(text: str) -> list[str]:
     """Keep the parts of a sentence that neither deny something nor give a reason."""
     claim = re.split(r",? (?:because|since|rather than|instead of|unlike) |, as ", text)[0]
     clauses = re.split(
-        r";|,? (?:but|so|while|whereas) |,? (?=and not )|, (?=not |it is |it's |所以|而)", claim
+        r";|,? (?:(?<!anything )but|so|while|whereas) "
+        r"|,? (?=and not )|, (?=not |it is |it's |所以|而)",
+        claim,
     )
     return [clause for clause in clauses if not _DENIAL.search(clause)]

@@ -4,7 +4,7 @@ import re
 from fractions import Fraction
 from functools import lru_cache
 
-from thinksolve.answers.forms import Collection, Expression, Form, Named, Quantity, Words
+from thinksolve.answers.forms import Clock, Collection, Expression, Form, Named, Quantity, Words
 from thinksolve.answers.notation import LONGEST_ANSWER, plain_math, tidy, trim
 from thinksolve.answers.number_words import ORDINALS, spell_in_digits
 from thinksolve.answers.scalars import take_scalar
@@ -66,6 +66,8 @@ def parse_value(text: str) -> Form | None:
     text = trim(text)
     if text.lower() in ORDINALS:
         return Quantity(Fraction(ORDINALS[text.lower()]))
+    if re.fullmatch(r"(?i)(?:12(?::00)? )?(?:noon|midday)", text):
+        return Clock(12, 0, meridiem="pm")
     if text.lower() == "half":
         return Quantity(Fraction(1, 2))
     return _parse(spell_in_digits(text), _DEEPEST_NESTING)

@@ -3,7 +3,7 @@
 import re
 
 from thinksolve.answers.equality import same_form
-from thinksolve.answers.forms import Collection, Form, Quantity, Words
+from thinksolve.answers.forms import Clock, Collection, Expression, Form, Quantity, Words
 from thinksolve.answers.notation import LONGEST_ANSWER, plain_math, tidy, trim
 from thinksolve.answers.number_words import spell_in_digits
 from thinksolve.answers.parsing import parse_value, parse_words
@@ -35,11 +35,26 @@ _OPERATOR_BEFORE = re.compile(
     r"(?:[+*/^√(<>≤≥≠]|\S -|\d-|\d x|sqrt|\\[a-z]+|\d (?:times|plus|minus|divided by)|% of) ?$"
 )
 _OPERATOR_AFTER = re.compile(
-    r" ?(?:[+*^√π\\<>≤≥]|[-/x] ?[$(]?\d)|[A-Za-z}]|[.']\d| (?:times|plus|minus|divided by) \d"
+    r" ?(?:[+*^√π\\<>≤≥]|[-/x] ?[$(]?\d)|[A-Za-z}]|[.']\d"
+    r"| (?:times|plus|minus|divided by|remainder) \d"
+)
+_PRECISION = re.compile(
+    r"(?i),? ?\(?\b(?:rounded |correct )?to (?:\d+|one|two|three) (?:decimal places?|d\.?p\b\.?"
+    r"|significant (?:figure|digit)s?)\)?,?"
+)
+# After a noun, "minus" subtracts.
+_SIGN_WORD = re.compile(
+    r"(?:\bnegative |(?:(?<=\b(?:to|at|is|of|be) )|(?<=\b(?:was|get) ))minus |零下|负)(?=\$?\d)"
+)
+_HAN_RESULT = re.compile(r"(?<=[剩是为共有要])[负零一二两三四五六七八九十][^,]*$")
+_BEFORE_STRUCTURE = re.compile(
+    r"\b(?:at|to|as|of|on|point|interval|pair|set|vector|measures|length|area|radius"
+    r"|(?P<plural>roots|solutions|zeros)) "
 )
 _DENIED = re.compile(
     r"(?i)(?:\bnot|n't|\bnever|\bneither|\bnor|\b(?:more|less|fewer|greater) than)"
     r"(?: be| have| equal(?: to)?| get)? $|不是$|不等于$"
+    r"|(?:\b(?:no longer|anything but|other than|twice|half of|root of)|\d remainder) $"
 )
 _REFERENCE = re.compile(r"(?i)(?:\b(?:step|part|question|problem|equation|case|figure)|#|第) ?$")
 _CIRCUMSTANCE = re.compile(
@@ -58,6 +73,7 @@ def read_phrase(text: str, *, enclosed: bool = False) -> Form | None:
     if len(text) > LONGEST_ANSWER:
         return None
     text = trim(re.sub(r"^(?:that |[-*•] (?=[A-Za-z])|[:>] ?)", "", plain_math(tidy(text))))
+    text = trim(_PRECISION.sub("", text))
     if verdict := _YES_OR_NO.match(text):
         return parse_words(verdict[1])
     if value := parse_value(text):
@@ -65,9 +81,9 @@ def read_phrase(text: str, *, enclosed: bool = False) -> Form | None:
     if label := re.match(r"(?:[Oo]ption )?\(?([A-J])\)(?! ?(?:or|and|,))|[Oo]ption ([A-J])$", text):
         return Words(label[1] or label[2])
     head = _ASIDE.split(text, maxsplit=1)[0]
-    if re.match(r"(?i)(?:either|not|neither|between|maybe) .*\d", text) or _SECOND_GUESS.search(
-        text
-    ):
+    if re.match(
+        r"(?i)(?:either|not|neither|between|maybe) .*\d|at (?:most|least) [\d.]+$", text
+    ) or _SECOND_GUESS.search(text):
         return None
     if value := parse_value(head) or parse_value(head.partition(", ")[0]):
         # "1/2 (or 0.5)" repeats itself; "5 (or 6)" does not.
@@ -94,9 +110,14 @@ def _without_repeats(value: Form, text: str) -> Form:
 
 def read_sentence(sentence: str) -> Form | None:
     """Read the value that a sentence in plain maths arrives at, or the thing it names."""
-    sentence = trim(sentence)
+    sentence = trim(_SIGN_WORD.sub("-", _PRECISION.sub("", sentence)))
     if value := parse_value(sentence):
         return value
+    if re.search(
+        r"\b(?:has|have|is|are) no (?:real )?solutions?(?:$|,? (?:as|because|since) )", sentence
+    ):
+        return Words("no solution")
+    sentence = _HAN_RESULT.sub(lambda result: spell_in_digits(result[0]), sentence)
     if re.search(r"\d", consequence := _CONSEQUENCE.split(sentence)[-1]):
         sentence = consequence
     if re.search(r"(?i)\b(?:ratio|odds)\b", sentence):
@@ -111,7 +132,43 @@ def read_sentence(sentence: str) -> Form | None:
         sentence = spell_in_digits(
             re.sub(r"(?i)\b(no|the|this|which|that) one\b|one of", "", claim)
         )
-    return _read_linked_value(sentence) or _read_best_number(sentence)
+    return _read_linked_value(sentence) or _read_structure(sentence) or _read_number(sentence)
+
+
+def read_predicate(sentence: str) -> Form | None:
+    """Read the last words of "The gas is oxygen" or "It was written by Jane Austen"."""
+    if re.search(r"(?i)\b(?:not|never|or|if|answer|question|problem)\b|n't|[不或]", sentence):
+        return None
+    found = re.fullmatch(
+        r"(?:The|It) .*\b(?:is|was|are|were) "
+        rf"(?:\w+ (?:by|in) ({_NAME})|(?:called )?((?:an? |the )?\w+))"
+        r"|[^,]+的[^,]+是([一-鿿]{1,10})",
+        trim(sentence),
+    )
+    return parse_words(found[found.lastindex or 0]) if found else None
+
+
+def _read_structure(sentence: str) -> Form | None:
+    """Read the point, interval, roots or expression that a sentence ends with."""
+    for lead in list(_BEFORE_STRUCTURE.finditer(sentence))[-4:]:
+        if re.search(r"\bnot\b|n't|=|\b(?:is|are) \W?\d", sentence[: lead.start()]):
+            return None
+        match value := parse_value(sentence[lead.end() :]):
+            case Collection() if value.brackets or lead["plural"]:
+                return value
+            case Expression() if re.search(r"[π√]|sqrt|[a-z]\)? ?[-+^]|[-+] ?\d*[a-z]", value.text):
+                return value
+    return None
+
+
+def _read_number(sentence: str) -> Form | None:
+    best = _best_number(sentence)
+    if best and best[0] < 2 and (digit := re.search(r"\d\S* ", sentence)):
+        # In "After 3 days she has twelve", the digits only set the scene.
+        rest = re.sub(r"\bone\b", "a", sentence[digit.end() :])
+        spelled = _best_number(sentence[: digit.end()] + spell_in_digits(rest))
+        best = spelled if spelled and spelled[0] > 1 else best
+    return best[1] if best else None
 
 
 def _read_linked_value(sentence: str) -> Form | None:
@@ -130,7 +187,7 @@ def _read_linked_value(sentence: str) -> Form | None:
     return None
 
 
-def _read_best_number(sentence: str) -> Form | None:
+def _best_number(sentence: str) -> tuple[int, Form] | None:
     if _HEDGE.search(sentence.rpartition("=")[2]):
         return None
     best: tuple[int, Form] | None = None
@@ -149,20 +206,30 @@ def _read_best_number(sentence: str) -> Form | None:
         rank = _rank(before, *taken)
         if best is None or rank > best[0] or (rank == best[0] and rank != 2):
             best = (rank, taken[0])
-    return best[1] if best else None
+    return best
 
 
 def _rank(before: str, value: Form, after: str) -> int:
     """Rate how likely a number is to be the point of its sentence."""
     if before.count("(") > before.count(")"):
-        return 0
+        return -1
     if re.search(r"[=≈] ?$", before):
         return 4
     if re.search(
-        r"(?:\b(?:is|are|was|were|be)|[是为剩]|等于)(?: about| approximately)? ?$", before
+        r"(?:\b(?:is|are|was|were|be)|[是为剩]|等于)"
+        r"(?: about| approximately| really| actually)? ?$",
+        before,
     ):
         return 1 if re.match(r".{0,12} than ", after) and "which" in before else 3
     in_opening_clause = re.match(r"(?i)(?:\w+, )?(?:if|since|after|when|with|as)\b[^,]*$", before)
+    if in_opening_clause and "," not in after and before.endswith((" has ", " have ", " had ")):
+        return 2
+    # "The 4 stamps" were given in the question.
+    if re.search(r"(?i)\b(?:the|those|these) $", before) and re.match(" [a-z]", after):
+        return 0
+    arrives = re.search(r"\b(?:left|up) with $", before) or isinstance(value, Clock)
+    if arrives and not in_opening_clause and not before.endswith("from "):
+        return 2 if isinstance(value, Quantity) or before.endswith("at ") else 3
     if in_opening_clause or _CIRCUMSTANCE.search(before[-30:]) or re.match(r"-[a-z]", after):
         return 1
     return 2 if isinstance(value, Quantity) and before.isascii() else 3

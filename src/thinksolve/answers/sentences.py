@@ -26,9 +26,23 @@ REFUSAL = re.compile(
     r"|\b(?:question|problem) is (?:unclear|incomplete|ambiguous|missing)|^(?:unknown|n/a)\W*$"
     r"|^(?:I'm |I am )?sorry\b|\bI apologi[sz]e, but|\bit depends on|\b(?:is|are) missing\.$"
     r"|\b(?:question|problem) does(?: not|n't) (?:say|give|provide|specify|state|tell|mention)"
+    r"|\b(?:question|problem) (?:lacks|omits)|\b(?:is|'s) (?:unclear|not clear) (?:how|what|which)"
+    r"|\bno way of (?:knowing|telling|determining)"
+    r"|\bwithout knowing\b|\b(?:beyond|outside) my\b|\bI(?:'m| am) afraid\b|\bI(?:'d| would) need\b"
+    r"|\b(?:is|are) not (?:given|provided|specified|stated)\b|没有?(?:给出|提供)|不能(?:计算|求)"
     r"|无法(?:作答|回答|确定|解答|计算|求|得出|判断|解决|提供|给出)|不能(?:确定|回答)|不知道|不确定"
     r"|[件息]不[足够全]|缺少",
     re.IGNORECASE,
+)
+# "The answer is correct" and "Answer: <number>" talk about an answer without giving one.
+COMMENT = re.compile(
+    r"(?i)^(?:(?:indeed|also|therefore|definitely) )?(?:(?:correct|right|reasonable|consistent"
+    r"|valid"
+    r"|plausible|verified|confirmed|unique|the same|unchanged)"
+    r"(?=\W*$|,| (?:and|as|because|since|for|with|in|by|given)\b)|based|given|obtained|found"
+    r"|rounded"
+    r"|expressed|supported|in (?:the|simplest|lowest|terms)|an? (?:integer|whole)|as follows|below"
+    r"|above)\b(?![^:]*: ?\S)|^[<\[](?:your |final |the )*(?:answer|number|letter)|^\W*$(?<!\?)"
 )
 CONCLUSION = re.compile(
     r"^\W{0,3}(?:so|therefore|thus|hence|in total|altogether|finally|in conclusion|overall"
@@ -41,10 +55,25 @@ _DANGLING = re.compile(
     r"|[-+*/×=,:({\\]|\\[a-z]+(?<!\\pi)|[的是为和再把加减乘除以于]|然后|需要)$"
 )
 _PLAN = re.compile(
-    r"^\W{0,3}(?:step \d+\W+)?(?:first|next|now|then|let|to (?:find|solve|calculate|get)|suppose|if"
+    r"^\W{0,3}(?:step \d+\W+|(?:so|and),? (?=next|now|we need))?"
+    r"(?:first|next|now|then|let|to (?:find|solve|calculate|get)|suppose|if"
     r"|we (?:need|must|will|know|start|are given)|I (?:need|will)|given)\b|^(?:首先|接下来|然后|先"
     r"|再|设)",
     re.IGNORECASE,
+)
+_TRAILING = re.compile(
+    # A new clause that has not reached its number, or a subject that has not reached its verb.
+    r"(?:\d.*(?:, (?:and|but|so|while)| and (?:the|then|each|he|she|they)) [^\d=]*"
+    r"|\d.* and then (?:he|she|they|we) [^=]*|\d.*, [他她又再还那][^\d]*"
+    r"|^(?:(?:So|Thus|Therefore|Then),? t|T)he (?:total )?\w+ (?:of|for) (?:the |all )?\d+"
+    r"(?: \w+)?)$"
+)
+_PLEASANTRY = re.compile(
+    r"(?i)\b(?:hope|let me know|feel free|thank|happy to|glad|good luck|anything else)|希望"
+)
+_AFTERWORD = re.compile(
+    r"(?i)\(?(?:note:|n\.b\.|let me know|feel free|this assumes"
+    r"|(?:computed|calculated|checked|verified) (?:in|by|with|using)\b|注意?:)"
 )
 
 
@@ -66,6 +95,22 @@ def breaks_off(sentence: str) -> bool:
     if is_finished(sentence):
         return False
     return bool(_DANGLING.search(sentence[-20:])) or sentence.count("{") > sentence.count("}")
+
+
+def trails_off(sentence: str) -> bool:
+    """Say whether an unpunctuated last sentence stops short of its point."""
+    return not is_finished(sentence) and _TRAILING.search(sentence) is not None
+
+
+def closing_sentences(text: str) -> list[str]:
+    """Give the last sentences of a reply, without its footnotes and parting words."""
+    sentences = split_sentences(text)[-12:]
+    while sentences and (
+        (_PLEASANTRY.search(sentences[-1]) and not re.search(r"\d", sentences[-1]))
+        or (len(sentences) > 1 and _AFTERWORD.match(sentences[-1]) and is_finished(sentences[-1]))
+    ):
+        sentences.pop()
+    return sentences
 
 
 def is_plan(sentence: str) -> bool:

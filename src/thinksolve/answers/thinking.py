@@ -2,7 +2,11 @@
 
 import re
 
-_TAG = re.compile(r"<(/?)(?:think|thinking)>", re.IGNORECASE)
+_TAG = re.compile(
+    r"</?(?:think|thinking|thought|seed:think)>|\[/?(?-i:THINK)\]|◁/?think▷"
+    r"|<\|(?:begin|end)_of_thought\|>",
+    re.IGNORECASE,
+)
 
 
 def split_thinking(reply: str) -> tuple[str, str]:
@@ -16,7 +20,7 @@ def split_thinking(reply: str) -> tuple[str, str]:
     inside = False
     start = 0
     for tag in _TAG.finditer(reply):
-        closes = bool(tag[1])
+        closes = "/" in tag[0] or "end_" in tag[0].lower()
         (thinking if inside else visible).append(reply[start : tag.start()])
         if closes and not inside:
             thinking.extend(visible)
