@@ -141,3 +141,7 @@ def test_signs_and_points_tell_options_apart(answer, label):
 def test_an_option_of_several_sentences_is_read_whole():
     choices = {"A": "It melts. Then it boils.", "B": "It melts. Then it burns."}
     assert read_reply("Answer: It melts. Then it burns.", choices).answer == "B"
+
+
+def test_a_label_outranks_an_option_whose_text_is_that_letter():
+    assert read_reply("Answer: A", {"A": "V", "B": "A"}).answer == "A"

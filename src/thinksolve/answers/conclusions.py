@@ -57,7 +57,7 @@ def final_option(text: str, options: Options) -> str | None:
     """Read the label of the one option that a reply chooses."""
     for mark in find_marks(text, has_options=True):
         line = text[mark.end - len(mark.text) :][:LONGEST_ANSWER].partition("\n")[0]
-        quoted = [] if mark.enclosed else options.read_quotation(line)
+        quoted = [] if mark.enclosed or line == mark.text else options.read_quotation(line)
         labels = quoted or options.read_phrase(mark.text)
         if not labels:
             # Words that name no option may be a remark, but a value is a different answer.
