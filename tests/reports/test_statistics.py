@@ -46,7 +46,13 @@ def test_wilson_interval(count, total, low, high):
 
 
 def test_an_empty_denominator_gives_null():
-    assert Rate.of(0, 0).model_dump() == dict(value=None, low=None, high=None, count=0, total=0)
+    assert Rate.of(0, 0).model_dump() == {
+        "value": None,
+        "low": None,
+        "high": None,
+        "count": 0,
+        "total": 0,
+    }
     assert clustered_rate([[], []]).value is None
     assert matrix_of(3, 1, 0, 0).sa_w.value is None
     assert [ece([]), pearson([]), brier([]), auroc([])] == [None] * 4
