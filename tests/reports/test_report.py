@@ -193,6 +193,13 @@ def test_the_terminal_compares_only_neighbours_among_many_runs(make):
     assert printed(Report.of("Few", runs[:3], 0)).count("->") == 3
 
 
+def test_the_terminal_gives_long_names_once_and_then_numbers(make):
+    names = [f"checker=SmolLM2-1.7B-Instruct {mode}" for mode in ("whole", "steps")]
+    text = printed(Report.of("Sweep", [make.marked("10", name=name) for name in names], 0))
+    assert f"#2 {names[1]}" in text and "#1 -> #2" in text
+    assert text.count("SmolLM2") == 2
+
+
 def test_text_never_acts_on_the_terminal(marked_up):
     text = printed(marked_up)
     assert "\x1b" not in text and "[bold]\\x1b[2J" in text

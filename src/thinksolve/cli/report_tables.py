@@ -1,6 +1,7 @@
 """How a report looks in a terminal."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from rich import box
 from rich.cells import cell_len
@@ -21,6 +22,7 @@ from thinksolve.evals.reports.tables import (
 )
 
 MOST_SUBJECTS = 20
+LONGEST_REPEATED_NAME = 28
 # The figures give way to the names only past this, by going on in a second table.
 WIDTH_FOR_FIGURES = 60
 
@@ -51,8 +53,16 @@ def _heading(runs: Sequence[Run]) -> Iterator[Text]:
 
 
 def _tables(report: Report, group: list[int]) -> Iterator[RenderableType]:
-    runs = [report.runs[place] for place in group]
+    every_run = list(report.runs)
+    runs = [every_run[place] for place in group]
     result, *others = run_tables(runs)
+    if len(runs) > 1 and max(cell_len(run.name) for run in runs) > LONGEST_REPEATED_NAME:
+        # The first table gives each run the number that it has on the page; the rest use that.
+        for number, place in enumerate(group, 1):
+            every_run[place] = every_run[place].model_copy(update={"name": f"#{number}"})
+        runs = [every_run[place] for place in group]
+        rows = [replace(row, name=f"#{n} {row.name}") for n, row in enumerate(result.rows, 1)]
+        result, others = replace(result, rows=rows), run_tables(runs)[1:]
     if len(runs) == 1:
         yield _one_run([result, *others])
     else:
@@ -60,7 +70,7 @@ def _tables(report: Report, group: list[int]) -> Iterator[RenderableType]:
         title = "Each run against the one before" if neighbours else "Paired comparisons"
         pairs = pairs_among(group, report.comparisons, neighbours)
         yield from _across(result, counts=True)
-        for table in (paired_table(title, report.runs, pairs), *others):
+        for table in (paired_table(title, every_run, pairs), *others):
             yield from _across(table)
     subjects = subject_table(runs)
     if len(subjects.rows) > MOST_SUBJECTS:
@@ -99,7 +109,7 @@ def _across(table: Table, counts: bool = False) -> Iterator[RenderableType]:
         max(cells[0].cell_len, _header_width(header))
         for cells, header in zip(figures, headers, strict=True)
     ]
-    for number, places in enumerate(_batches(widths)):
+    for places in _batches(widths):
         shown = RichTable(
             box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0)
         )
@@ -112,7 +122,7 @@ def _across(table: Table, counts: bool = False) -> Iterator[RenderableType]:
                 figure.pad_left(widths[place] - figure.cell_len)
         for line, row in enumerate(table.rows):
             shown.add_row(plain(row.name), *(figures[place][line] for place in places))
-        yield Group("", shown) if number else shown
+        yield shown
     if table.note:
         yield Text(table.note, "dim")
 
