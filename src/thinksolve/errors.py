@@ -32,6 +32,12 @@ class BudgetReached(ThinksolveError):
     exit_status = 3
 
 
+class AccuracyTooLow(ThinksolveError):
+    """An evaluation scored below the least that the user accepts."""
+
+    exit_status = 4
+
+
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A sentence naming the nearest known word, or all of them if none is near."""
     names = list(known)

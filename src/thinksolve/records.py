@@ -21,7 +21,8 @@ Status = Literal["answered", "escalated", "abstained", "failed"]
 DecidedBy = Literal["vote", "selector", "human", "fallback"]
 FailureKind = Literal[
     "auth", "quota", "unknown_model", "unreachable",
-    "rate_limit", "timeout", "server", "broken_reply", "overflow", "rejected", "error",
+    "rate_limit", "timeout", "server", "broken_reply", "overflow", "rejected", "unrecorded",
+    "error",
 ]  # fmt: skip
 
 

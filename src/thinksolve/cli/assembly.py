@@ -12,7 +12,7 @@ from thinksolve.cli.settings import Settings
 from thinksolve.cli.terminal import note, warn
 from thinksolve.errors import InputError
 from thinksolve.graph.answering import build_graph
-from thinksolve.graph.casting import GREEDY_WARNING
+from thinksolve.graph.casting import GREEDY_WARNING, solver_roles
 from thinksolve.graph.explaining import build_explain_graph
 from thinksolve.home import user_path
 from thinksolve.models.role import Role
@@ -23,18 +23,17 @@ _LIMITS = ("max_tokens", "context_window")
 
 
 def answering_graph(settings: Settings) -> Runnable[Any, Any]:
-    chosen = settings.selector
-    selector = chosen if isinstance(chosen, str) else _helper(chosen, settings)
     with warnings.catch_warnings():
         # The commands show this warning in their own form.
         warnings.filterwarnings("ignore", GREEDY_WARNING)
-        return build_graph(selector=selector, **_arguments(settings))
+        return build_graph(**graph_arguments(settings))
 
 
 def explaining_graph(settings: Settings) -> Runnable[Any, Any]:
     # A role's own prompt in a settings file is written for answering.
-    arguments = _arguments(settings)
-    arguments["solver"] = [_without_prompt(role) for role in arguments["solver"]]
+    arguments = graph_arguments(settings)
+    del arguments["selector"]
+    arguments["solver"] = [_without_prompt(role) for role in solver_roles(arguments["solver"])]
     if arguments["verifier"]:
         arguments["verifier"] = _without_prompt(arguments["verifier"])
     return build_explain_graph(**arguments)
@@ -56,12 +55,14 @@ def warm_up(graph: Any, settings: Settings) -> None:
         backend.load()
 
 
-def _arguments(settings: Settings) -> dict[str, Any]:
-    solvers = settings.solver or [Role(DEFAULT_MODEL)]
+def graph_arguments(settings: Settings) -> dict[str, Any]:
+    """The arguments of `build_graph`."""
+    solvers, selector = settings.solver or [Role(DEFAULT_MODEL)], settings.selector
     return {
         "solver": [settings.applied_to(role, "temperature", *_LIMITS) for role in solvers],
         "thinker": _helper(settings.thinker, settings),
         "verifier": _helper(settings.verifier, settings),
+        "selector": selector if isinstance(selector, str) else _helper(selector, settings),
         "policy": settings.chosen_policy(),
         "examples": _read_examples(Path(settings.examples)) if settings.examples else (),
         "prompts": settings.prompts,

@@ -4,7 +4,14 @@ from typing import Any
 
 import click
 
-from thinksolve.cli.options import config_option, file_options, graph_options, question_options
+from thinksolve.cli.options import (
+    budget_option,
+    config_option,
+    eval_options,
+    file_options,
+    graph_options,
+    question_options,
+)
 
 
 @click.group(
@@ -58,7 +65,7 @@ def explain(**options: Any) -> int:
 @thinksolve.command()
 @click.argument("file")
 @click.option("-o", "--output", required=True, metavar="OUT", help="A .csv, .tsv, .xlsx or .jsonl.")
-@click.option("--budget", type=float, metavar="DOLLARS", help="The most the whole run may cost.")
+@budget_option
 @file_options
 @graph_options
 def run(**options: Any) -> int:
@@ -71,6 +78,28 @@ def run(**options: Any) -> int:
     from thinksolve.cli import whole_file
 
     return whole_file.run(**options)
+
+
+@thinksolve.command("eval")
+@click.argument("source")
+@click.option("-o", "--output", required=True, metavar="DIR", help="For report.json and .html.")
+@eval_options
+@budget_option
+@file_options
+@graph_options
+def evaluate(**options: Any) -> int:
+    """Score a benchmark, a labelled file or a SUITE.toml. The same command again resumes.
+
+    Benchmarks: addsub, multiarith, asdiv, svamp, gsm8k, aqua, math, math500, commonsenseqa,
+    openbookqa, ceval, xiezhi, m3ke.
+
+    \b
+    Example:
+      thinksolve eval svamp -o report --limit 100 --method cot --method tsv --solver ollama:qwen3
+    """
+    from thinksolve.cli import evaluating
+
+    return evaluating.run(**options)
 
 
 @thinksolve.command()

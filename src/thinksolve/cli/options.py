@@ -27,8 +27,8 @@ graph_options = _together(
         "--solver",
         metavar="SPEC",
         multiple=True,
-        help="openai:NAME[@URL], vllm:NAME@URL, ollama:NAME[@URL] or local:HUB_ID. Repeat for a "
-        "mix.  [default: a small local model, for trying thinksolve]",
+        help="openai:NAME[@URL], vllm:NAME@URL, ollama:NAME[@URL], local:HUB_ID or "
+        "recorded:FILE. Repeat for a mix.  [default: a small local model, for trying thinksolve]",
     ),
     option("--thinker", metavar="SPEC", help="Writes the plan.  [default: the first solver]"),
     option("--verifier", metavar="SPEC", help="Checks the work.  [default: the first solver]"),
@@ -105,4 +105,35 @@ file_options = _together(
     option("--encoding", metavar="NAME", help="The file's text encoding, if it is not recognised."),
     option("--separator", metavar="CHARACTER", help="What stands between cells."),
     option("--no-header", is_flag=True, help="The first row is a question, not column names."),
+)
+
+budget_option = option(
+    "--budget", type=float, metavar="DOLLARS", help="The most that the whole run may cost."
+)
+
+eval_options = _together(
+    option(
+        "--method",
+        "methods",
+        metavar="NAME",
+        multiple=True,
+        help="tsv, self-consistency, standard, cot, complex-cot, php or faithful-cot. Repeat to "
+        "compare.  [default: tsv]",
+    ),
+    option(
+        "--task",
+        type=click.Choice(["answer", "explain", "verify"]),
+        help="Answer, explain gold answers, or judge labelled solutions.  [default: answer]",
+    ),
+    option("--limit", type=int, metavar="N", help="Use a subset of N questions, chosen by --seed."),
+    option("--split", metavar="NAME", help="A benchmark's split."),
+    option("--subject", "subjects", metavar="NAME", multiple=True, help="A benchmark's subject."),
+    option("--data-dir", metavar="DIR", help="Benchmarks and a suite's files, with no download."),
+    option("--export", metavar="FILE", help="Record the samples, for recorded:FILE to replay."),
+    option(
+        "--min-accuracy",
+        type=float,
+        metavar="FRACTION",
+        help="Exit with status 4 if any run scores below this.",
+    ),
 )

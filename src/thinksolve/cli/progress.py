@@ -18,7 +18,7 @@ _RATE_WINDOW = 200
 
 
 class RunProgress:
-    def __init__(self, before_starting: Callable[[], None]) -> None:
+    def __init__(self, before_starting: Callable[[], None] = lambda: None) -> None:
         self.latest: RunSummary | None = None
         self._before_starting = before_starting
         self._live = Live(console=err, transient=True)

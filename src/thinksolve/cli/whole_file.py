@@ -1,6 +1,5 @@
 """`thinksolve run`."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from rich.table import Table
@@ -15,39 +14,19 @@ from thinksolve.runs.files import run_file
 from thinksolve.runs.summary import RunSummary
 
 
-def run(
-    file: str,
-    output: str,
-    question_column: str | None,
-    choices_column: Sequence[str],
-    context_column: str | None,
-    id_column: str | None,
-    gold_column: str | None,
-    sheet: str | None,
-    encoding: str | None,
-    separator: str | None,
-    no_header: bool,
-    **options: Any,
-) -> int:
+def run(file: str, output: str, **options: Any) -> int:
+    file_options = take_file_options(options)
     settings = load_settings(**options)
     show_library_messages()
     graph = answering_graph(settings)
     for warning in cast_of(graph).warnings:
         warn(warning)
-    columns = {
-        "question": question_column,
-        "choices": choices_column,
-        "context": context_column,
-        "id": id_column,
-        "gold": gold_column,
-    }
     # Models load only once the file has proved readable.
     progress = RunProgress(before_starting=lambda: warm_up(graph, settings))
     try:
         summary = run_file(
-            graph, file, output, budget=settings.budget, columns=columns, sheet=sheet,
-            encoding=encoding, separator=separator, header=not no_header, on_progress=progress.show,
-        )  # fmt: skip
+            graph, file, output, budget=settings.budget, on_progress=progress.show, **file_options
+        )
     finally:
         progress.stop()
         if progress.latest and (progress.latest.finished or progress.latest.budget_used):
@@ -55,6 +34,16 @@ def run(
             if progress.latest.finished < progress.latest.rows and settings.store_path():
                 note("The same command resumes, and pays for no stored reply again.")
     return _exit_status(summary)
+
+
+def take_file_options(options: dict[str, Any]) -> dict[str, Any]:
+    """Remove the options that say how to read a file, as arguments for `run_file`."""
+    purposes = ("question", "choices", "context", "id", "gold")
+    return {
+        "columns": {purpose: options.pop(f"{purpose}_column") for purpose in purposes},
+        "header": not options.pop("no_header"),
+        **{name: options.pop(name) for name in ("sheet", "encoding", "separator")},
+    }
 
 
 def _print_summary(summary: RunSummary, budget: float | None) -> None:
@@ -70,6 +59,10 @@ def _print_summary(summary: RunSummary, budget: float | None) -> None:
         counts = (used.calls, used.stored_calls, used.input_tokens, used.output_tokens)
         table.add_row(role, *(f"{count:,}" for count in counts), dollars(used.cost))
     out.print(table)
+    out.print(describe_spending(summary, budget), soft_wrap=True)
+
+
+def describe_spending(summary: RunSummary, budget: float | None) -> str:
     paid = f"Paid now: {dollars(summary.spent)}"
     if summary.spent is None:
         paid += " (give prices with --price NAME=IN,OUT)"
@@ -77,7 +70,7 @@ def _print_summary(summary: RunSummary, budget: float | None) -> None:
         paid += f". Counted against the budget: {dollars(summary.budget_used)} of ${budget:g}"
         if summary.in_doubt:
             paid += f", with {dollars(summary.in_doubt)} for calls that may have been billed"
-    out.print(f"{paid}. Time: {summary.seconds:,.1f} s.", soft_wrap=True)
+    return f"{paid}. Time: {summary.seconds:,.1f} s."
 
 
 def _exit_status(summary: RunSummary) -> int:

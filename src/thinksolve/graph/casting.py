@@ -28,10 +28,10 @@ GREEDY_WARNING = "Solvers at temperature 0 write copies of one sample, so agreem
 
 
 def cast_for_answering(
-    solver: Solvers,
-    thinker: ModelLike | None,
-    verifier: ModelLike | None,
-    selector: ModelLike | None,
+    solver: Solvers = None,
+    thinker: ModelLike | None = None,
+    verifier: ModelLike | None = None,
+    selector: ModelLike | None = None,
     **settings: Any,
 ) -> Cast:
     director = _Director(solver, **settings)
@@ -71,19 +71,26 @@ def cast_for_explaining(
     return director.with_store(cast)
 
 
+def solver_roles(solver: Solvers) -> list[Role]:
+    named = solver if isinstance(solver, list | tuple) else [solver]
+    if not named:
+        raise InputError("The list of solvers is empty. Name at least one model.")
+    return [_as_role(DEFAULT_MODEL if each is None else each) for each in named]
+
+
 class _Director:
     def __init__(
         self,
         solver: Solvers,
         *,
-        policy: Policy | None,
-        examples: Sequence[ExampleLike],
-        prompts: str | Path | None,
-        store: str | Path | None,
-        prices: Mapping[str, tuple[float, float]] | None,
-        keys: Mapping[str, str] | None,
-        concurrency: int | None,
-        timeout: float | None,
+        policy: Policy | None = None,
+        examples: Sequence[ExampleLike] = (),
+        prompts: str | Path | None = None,
+        store: str | Path | CallStore | None = None,
+        prices: Mapping[str, tuple[float, float]] | None = None,
+        keys: Mapping[str, str] | None = None,
+        concurrency: int | None = None,
+        timeout: float | None = None,
     ) -> None:
         if not isinstance(policy, Policy | None):
             raise InputError("The policy must be a Policy, such as Policy.paper().")
@@ -95,11 +102,8 @@ class _Director:
             raise InputError("The timeout must be a number of seconds above 0.")
         if not (isinstance(prices, Mapping | None) and isinstance(keys, Mapping | None)):
             raise InputError("Prices map a model's name to (IN, OUT), and keys map a URL to a key.")
-        named = solver if isinstance(solver, list | tuple) else [solver]
-        if not named:
-            raise InputError("The list of solvers is empty. Name at least one model.")
         self.policy = policy or Policy.adaptive()
-        self._solvers = [_as_role(DEFAULT_MODEL if each is None else each) for each in named]
+        self._solvers = solver_roles(solver)
         self._examples = [_as_example(example) for example in examples or ()]
         self._library = PromptLibrary(prompts)
         self._seating = Seating(keys or {}, prices or {})
@@ -130,8 +134,8 @@ class _Director:
 
     def with_store(self, cast: Cast) -> Cast:
         """Comes last, so that a graph that cannot be built leaves no file behind."""
-        if self._store is not None:
-            cast.caller.store = CallStore(self._store)
+        store = self._store
+        cast.caller.store = store if isinstance(store, CallStore | None) else CallStore(store)
         return cast
 
     def _template(self, name: str, override: str | Path | None) -> Template:

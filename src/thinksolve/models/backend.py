@@ -12,6 +12,8 @@ from thinksolve.prompts.template import Turn
 from thinksolve.records import FailureKind, Reply, RoleName, valid_unicode
 
 SOLVER_TEMPERATURE = 0.7
+QUESTION_KEY = "__thinksolve_question"
+"""Where a call's `configurable` settings hold the question, as a prompt poses it."""
 
 _FINISH_KEYS = ("finish_reason", "stop_reason", "done_reason", "status")
 _NATURAL_ENDS = {"stop", "end_turn", "stop_sequence", "eos", "eos_token", "complete", "completed"}
@@ -51,6 +53,7 @@ class Backend(ABC):
     """Calls to one endpoint share a concurrency limit."""
     url: str | None = None
     is_free: bool = False
+    is_recorded: bool = False
     concurrency: int = 64
     questions_at_once: int = 64
     timeout: float | None = 180.0
@@ -66,6 +69,9 @@ class Backend(ABC):
 
     def default_temperature(self, role: RoleName) -> float | None:
         return SOLVER_TEMPERATURE if role == "solver" else 0.0
+
+    def check_role(self, role: RoleName) -> None:  # noqa: B027
+        """Raise InputError if this model cannot play the role."""
 
     def load(self) -> None:  # noqa: B027
         """Do any slow set-up now rather than at the first call."""

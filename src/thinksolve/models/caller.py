@@ -64,14 +64,15 @@ class Caller:
             config, {"tags": [seat.role], "metadata": {"role": seat.role, "sample_index": index}}
         )
         account = config.get("configurable", {}).get(ACCOUNT_KEY) or Account()
-        key = call_key(seat.backend.identity, turns, sampling, index) if self.store else ""
+        store = None if seat.backend.is_recorded else self.store
+        key = call_key(seat.backend.identity, turns, sampling, index) if store else ""
         request = _Request(seat, turns, sampling, tagged, account, key)
-        if self.store is None:
+        if store is None:
             return await self._send(request)
         # A question that stands twice in a file is paid for once.
         while key in self._in_flight:
             await self._in_flight[key].wait()
-        if stored := self.store.get(key):
+        if stored := store.get(key):
             usage = _usage(seat, stored, stored=True)
             account.note_reply(seat, stored, usage.cost)
             return Call(usage, stored)
@@ -110,7 +111,7 @@ class Caller:
                 reply = await self._generate(request, hold)
                 if hold.lowered_cap and reply.ending == "truncated":
                     continue  # The budget cut it off, not the role's own cap.
-                if self.store is None:
+                if self.store is None or not request.key:
                     return reply
                 seat = request.seat
                 return self.store.put(request.key, seat.backend.label, seat.role, reply, hold.cost)

@@ -29,7 +29,7 @@ class Seat:
     def is_greedy(self) -> bool:
         chosen = self.sampling.temperature
         temperature = self.backend.own_temperature if chosen is None else chosen
-        return temperature == 0 or self.sampling.top_k == 1
+        return (temperature == 0 or self.sampling.top_k == 1) and not self.backend.is_recorded
 
 
 class Seating:
@@ -46,6 +46,7 @@ class Seating:
         if sameness not in self._backends:
             self._backends[sameness] = self._open(role, key)
         backend = self._backends[sameness]
+        backend.check_role(name)
         sampling = Sampling(
             temperature=(
                 backend.default_temperature(name) if role.temperature is None else role.temperature
@@ -66,6 +67,10 @@ class Seating:
 
             return CustomBackend(role.model)
         spec = Spec.parse(role.model)
+        if spec.kind == "recorded":
+            from thinksolve.models.recorded import RecordedBackend
+
+            return RecordedBackend(spec)
         if spec.kind == "local":
             from thinksolve.models.embedded.chat import EmbeddedBackend
 

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit, urlunsplit
 from thinksolve.errors import InputError, did_you_mean
 
 DEFAULT_MODEL = "local:HuggingFaceTB/SmolLM2-1.7B-Instruct"
-KINDS = ("openai", "vllm", "ollama", "local")
+KINDS = ("openai", "vllm", "ollama", "local", "recorded")
 OLLAMA_URL = "http://localhost:11434/v1"
 
 _URL_START = re.compile(r"@(?=[A-Za-z][A-Za-z0-9+.-]*://)")
@@ -30,12 +30,13 @@ class Spec:
             )
         if kind not in KINDS:
             raise InputError(f"There is no model kind '{kind}'. {did_you_mean(kind, KINDS)}")
-        name, *url = [rest] if kind == "local" else _URL_START.split(rest, maxsplit=1)
+        is_path = kind in ("local", "recorded")
+        name, *url = [rest] if is_path else _URL_START.split(rest, maxsplit=1)
         if not name.strip() or "://" in name:
             raise InputError(f"The spec names no model. Write {kind}:NAME, then any @URL.")
         if url:
             return cls(kind, name, checked_url(url[0], needs_v1=kind != "openai"))
-        if kind != "local" and _ADDRESS_WITHOUT_SCHEME.search(name):
+        if not is_path and _ADDRESS_WITHOUT_SCHEME.search(name):
             raise InputError(f"In '{text}', start the address with http:// or https://.")
         if kind == "vllm":
             raise InputError(f"'{text}' needs an address: {text}@http://localhost:8000/v1.")

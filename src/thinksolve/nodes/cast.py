@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from langchain_core.runnables import RunnableConfig
 
+from thinksolve.models.backend import QUESTION_KEY
 from thinksolve.models.caller import Call, Caller
 from thinksolve.models.seat import Seat
 from thinksolve.nodes.state import Update
@@ -36,6 +37,8 @@ class Cast:
         **values: str | None,
     ) -> Call:
         turns = seat.templates[template].render(**values)
+        asked = {**config.get("configurable", {}), QUESTION_KEY: values.get("question")}
+        config = {**config, "configurable": asked}
         return await self.caller.call(seat, turns, config, index, self.policy.seed_for(index))
 
 

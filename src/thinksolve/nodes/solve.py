@@ -5,6 +5,7 @@ from langchain_core.runnables import RunnableConfig
 from thinksolve.answers.reading import read_reply
 from thinksolve.answers.thinking import split_thinking
 from thinksolve.models.caller import Call
+from thinksolve.models.seat import Seat
 from thinksolve.nodes.cast import Cast, bookkeeping
 from thinksolve.nodes.state import Assignment, Update, Working
 from thinksolve.prompts.template import pose
@@ -27,8 +28,7 @@ async def solve(cast: Cast, assignment: Assignment, config: RunnableConfig) -> U
         thought=thought,
         answer=_as_shown(assignment.get("known_answer"), task),
     )
-    sample = _read_sample(call, task, index, seat.backend.label, cast.policy.seed_for(index))
-    return bookkeeping(call) | {"samples": [sample]}
+    return bookkeeping(call) | {"samples": [read_sample(cast, seat, call, task, index)]}
 
 
 def plan_and_solution(cast: Cast, state: Working, sample: Sample) -> tuple[str | None, str]:
@@ -47,7 +47,7 @@ def _as_shown(answer: str | None, task: Question) -> str | None:
     return f"({answer}) {task.choices[answer]}" if answer and task.choices else answer
 
 
-def _read_sample(call: Call, task: Question, index: int, model: str, seed: int) -> Sample:
+def read_sample(cast: Cast, seat: Seat, call: Call, task: Question, index: int) -> Sample:
     reply = call.reply
     reading = read_reply(reply.text if reply else "", task.choices)
     outcome: Outcome
@@ -61,12 +61,12 @@ def _read_sample(call: Call, task: Question, index: int, model: str, seed: int) 
         outcome = "ok"
     return Sample(
         index=index,
-        model=model,
+        model=seat.backend.label,
         text=reply.text if reply else "",
         answer=reading.answer if outcome == "ok" else None,
         outcome=outcome,
         stated_confidence=reading.stated_confidence,
         reasoning=reply.reasoning if reply else None,
-        seed=seed,
+        seed=cast.policy.seed_for(index),
         error=call.failure.message if call.failure else None,
     )

@@ -27,16 +27,20 @@ async def verify(cast: Cast, state: State, config: RunnableConfig) -> Update:
     if plan:
         checks.append(judge.whole("thought"))
     of_solution, *of_plan = await together(checks)
-    verdict = Verdict(
-        passed=all_pass(check.passed for check in (of_solution, *of_plan)),
-        thought=of_plan[0].passed if of_plan else None,
+    verdict = as_verdict(of_solution, of_plan[0] if of_plan else None)
+    return judge.bookkeeping() | {"verdict": verdict}
+
+
+def as_verdict(of_solution: Check, of_plan: Check | None) -> Verdict:
+    return Verdict(
+        passed=all_pass(check.passed for check in (of_solution, of_plan) if check),
+        thought=of_plan.passed if of_plan else None,
         solution=of_solution.passed,
         steps=of_solution.steps,
         first_wrong_step=of_solution.first_wrong_step,
-        thought_reason=of_plan[0].reason if of_plan else None,
+        thought_reason=of_plan.reason if of_plan else None,
         solution_reason=of_solution.reason,
     )
-    return judge.bookkeeping() | {"verdict": verdict}
 
 
 class Judge:
@@ -58,11 +62,13 @@ class Judge:
             return Check(passed=None, reason=f"The verifier {cause}.")
         return read_verdict(call.reply.text)
 
-    async def worked_solution(self, template: str, solution: str) -> Check:
+    async def worked_solution(
+        self, template: str, solution: str, steps: list[str] | None = None
+    ) -> Check:
         """Judge a solution as the policy says. Each step is shown with those before it."""
         if self._cast.policy.verify != "steps":
             return await self.whole(template, solution=solution, work=solution)
-        texts = split_steps(solution)
+        texts = steps or split_steps(solution)
         checks = await together(
             self.whole(template, earlier="\n".join(texts[:place]), step=text, work=text)
             for place, text in enumerate(texts)

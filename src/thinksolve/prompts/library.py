@@ -22,15 +22,18 @@ PLACEHOLDERS: dict[str, tuple[tuple[str, ...], tuple[str, ...]]] = {
     "explain_inline": (("question", "answer"), ("thought",)),
     "check_logic": (("question", "earlier", "work"), ("answer",)),
     "check_calculation": (("work",), ("question", "earlier", "answer")),
+    "standard": (("question",), ()),
+    "complex_cot": (("question",), ()),
+    "progressive_hint": (("question", "hints"), ()),
+    "faithful_cot": (("question",), ()),
 }
 
 
 class PromptLibrary:
     def __init__(self, folder: str | Path | None = None) -> None:
-        files = {name: BUILT_IN / f"{name}.txt" for name in PLACEHOLDERS}
-        if folder is not None:
-            files |= _overrides(user_path(folder))
-        self._templates = {name: _from_file(path, name) for name, path in files.items()}
+        self._templates = {
+            name: _from_file(path, name) for name, path in _template_files(folder).items()
+        }
 
     def get(self, name: str, override: str | Path | None = None) -> Template:
         """The template `name`, or a role's replacement for it, given as text or as a file."""
@@ -39,6 +42,15 @@ class PromptLibrary:
         if isinstance(override, Path) or names_a_file(override):
             return _from_file(user_path(override), name)
         return Template.parse(override, f"The prompt given for '{name}'", *PLACEHOLDERS[name])
+
+
+def template_file(name: str, folder: str | Path | None) -> Path:
+    return _template_files(folder)[name]
+
+
+def _template_files(folder: str | Path | None) -> dict[str, Path]:
+    built_in = {name: BUILT_IN / f"{name}.txt" for name in PLACEHOLDERS}
+    return built_in if folder is None else built_in | _overrides(user_path(folder))
 
 
 def names_a_file(prompt: str) -> bool:

@@ -33,7 +33,7 @@ class Template:
         opening, *marked = _TURN_MARK.split(text.replace("\r\n", "\n"))
         pairs = [("user", opening), *zip(marked[::2], marked[1::2], strict=True)]
         turns = tuple(Turn(speaker, body.strip()) for speaker, body in pairs if body.strip())
-        used = {name for turn in turns for name in _placeholders(turn.text)}
+        used = cls(turns).placeholders
         for name in required:
             if name not in used:
                 other_fix = ", or set think to 'off'" if name == "thought" else ""
@@ -48,6 +48,10 @@ class Template:
         if turns[-1].speaker != "user":
             raise InputError(f"{origin} must end with a [user] turn.")
         return cls(turns)
+
+    @property
+    def placeholders(self) -> set[str]:
+        return {name for turn in self.turns for name in _placeholders(turn.text)}
 
     def with_examples(self, examples: Sequence[tuple[Mapping[str, str | None], str]]) -> Template:
         """Show each (values, reply) pair as an earlier exchange."""

@@ -1,12 +1,9 @@
 """Answering many questions at once, and stopping when more would be a waste."""
 
 import asyncio
-import hashlib
-import json
-import math
 import queue
 import time
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any
@@ -18,7 +15,7 @@ from thinksolve.graph.plumbing import CastGraph
 from thinksolve.models.account import ACCOUNT_KEY, Account
 from thinksolve.models.loop import run_blocking, start
 from thinksolve.nodes.cast import Cast
-from thinksolve.records import Failure, Question, Reply, Result
+from thinksolve.records import Explanation, Failure, Question, Reply, Result
 
 # The first question goes alone for this long, so that a bad key costs one request.
 HEAD_START_SECONDS = 1.0
@@ -30,52 +27,41 @@ _POLL_SECONDS = 0.25
 _GUESSED_PROMPT_TOKENS = 2000
 
 
+Outcome = Result | Explanation
+
+
 class Batch:
-    """One run of one graph. With a store, spending is carried over between its starts."""
+    """Many inputs through one graph, paid for from one account."""
 
     def __init__(
-        self,
-        graph: Runnable[Any, Any],
-        questions: Sequence[Question],
-        name: str,
-        budget: float | None,
+        self, graph: Runnable[Any, Any], inputs: Sequence[Mapping[str, Any]], account: Account
     ) -> None:
-        self._graph, self._questions = graph, questions
+        self._graph, self._inputs, self._account = graph, inputs, account
         self._cast = cast = cast_of(graph)
-        _check_budget(cast, budget)
-        self._run_key = _run_key(name, cast)
-        store = cast.caller.store
-        spent_before = store.spent_by(self._run_key) if store else 0.0
-        self.account = Account(budget, spent_before, self._save_spending, self._note_setup_fault)
+        account.on_setup_fault = self._note_setup_fault
         self._width = cast.caller.concurrency or min(
-            seat.backend.questions_at_once for seat in cast.solvers
+            seat.backend.questions_at_once for seat in cast.solvers or cast.seats
         )
-        self._running: dict[int, Future[Result]] = {}
+        self._running: dict[int, Future[Outcome]] = {}
         self._tasks: set[asyncio.Task[Any]] = set()
         self._ended: queue.SimpleQueue[int] = queue.SimpleQueue()
         self._stop: ThinksolveError | None = None
         self._failed_in_a_row = 0
         self._dearest_question: float | None = None
 
-    @property
-    def prices_are_known(self) -> bool:
-        return all(seat.price for seat in self._cast.seats) and not self.account.has_unknown_costs
-
-    def results(self, tick: Callable[[], object]) -> Generator[tuple[int, Result], None, None]:
-        """Each question's index and result as it finishes. Raises if the run stops early."""
+    def results(self, tick: Callable[[], object]) -> Generator[tuple[int, Outcome], None, None]:
+        """Each input's index and result as it finishes. Raises if the run stops early."""
         started = 0
         alone_until = time.monotonic() + HEAD_START_SECONDS
-        all_went_well = True
         try:
-            while self._running or (started < len(self._questions) and not self._stop):
-                while started < len(self._questions) and self._has_room(started, alone_until):
+            while self._running or (started < len(self._inputs) and not self._stop):
+                while started < len(self._inputs) and self._has_room(started, alone_until):
                     self._start(started)
                     started += 1
                 if finished := self._next_finished():
                     alone_until = 0.0
-                    all_went_well &= not finished[1].failures
                     yield finished
-                    if started < len(self._questions):
+                    if started < len(self._inputs):
                         self._watch_for_an_outage(finished[1])
                 elif isinstance(self._stop, ModelError):
                     break
@@ -85,8 +71,6 @@ class Batch:
             run_blocking(self._cancel_calls())
         if self._stop:
             raise self._stop
-        if all_went_well:
-            self._save_spending(0.0)  # The run is over, so its next start is a new one.
 
     def _has_room(self, index: int, alone_until: float) -> bool:
         if self._stop:
@@ -97,30 +81,25 @@ class Batch:
             return False
         if index - next(iter(self._running)) >= MAX_LOOKAHEAD:
             return False
-        if self.account.budget is None:
+        if self._account.budget is None:
             return True
         # Money that is running out should finish a few questions, not begin many.
         each = _guess_cost(self._cast) if self._dearest_question is None else self._dearest_question
-        return each * (len(self._running) + 1) <= self.account.budget - self.account.settled
+        return each * (len(self._running) + 1) <= self._account.budget - self._account.settled
 
     def _start(self, index: int) -> None:
-        self._running[index] = start(self._answer(self._questions[index]))
+        self._running[index] = start(self._answer(self._inputs[index]))
         self._running[index].add_done_callback(lambda _: self._ended.put(index))
 
-    async def _answer(self, question: Question) -> Result:
+    async def _answer(self, asked: Mapping[str, Any]) -> Outcome:
         if task := asyncio.current_task():
             self._tasks.add(task)
             task.add_done_callback(self._tasks.discard)
-        asked = {
-            "question": question.text,
-            "choices": question.choices,
-            "context": question.context,
-        }
-        output = await self._graph.ainvoke(asked, {"configurable": {ACCOUNT_KEY: self.account}})
-        result: Result = output["result"]
+        output = await self._graph.ainvoke(asked, {"configurable": {ACCOUNT_KEY: self._account}})
+        result: Outcome = output["result"]
         return result
 
-    def _next_finished(self) -> tuple[int, Result] | None:
+    def _next_finished(self) -> tuple[int, Outcome] | None:
         """Wait a moment for a result. Questions that were cut short give none."""
         with suppress(queue.Empty):
             while self._running:
@@ -137,8 +116,8 @@ class Batch:
                 return index, result
         return None
 
-    def _watch_for_an_outage(self, result: Result) -> None:
-        down = result.status == "failed" and result.failures[-1].kind in _SERVER_TROUBLE
+    def _watch_for_an_outage(self, result: Outcome) -> None:
+        down = result.status == "failed" and any(f.kind in _SERVER_TROUBLE for f in result.failures)
         self._failed_in_a_row = self._failed_in_a_row + 1 if down else 0
         if self._failed_in_a_row >= OUTAGE_QUESTIONS:
             self._stop = ModelError(
@@ -154,38 +133,26 @@ class Batch:
         if not isinstance(self._stop, ModelError):
             self._stop = ModelError(str(failure))
 
-    def _save_spending(self, dollars: float) -> None:
-        if store := self._cast.caller.store:
-            store.record_spending(self._run_key, dollars)
+
+def as_input(question: Question) -> dict[str, Any]:
+    return {"question": question.text, "choices": question.choices, "context": question.context}
 
 
 def cast_of(graph: object) -> Cast:
     builder = getattr(graph, "builder", None)
-    if not isinstance(builder, CastGraph) or "vote" not in builder.nodes:
+    if not isinstance(builder, CastGraph):
         raise InputError("The graph must be one that build_graph returned.")
-    if getattr(graph, "checkpointer", None):
-        raise InputError(
-            "A run resumes from a store. Build its graph with store=, no checkpointer."
-        )
     return builder.cast
 
 
-def _check_budget(cast: Cast, budget: float | None) -> None:
-    if budget is None:
-        return
-    if not (isinstance(budget, int | float) and 0 <= budget < math.inf):
-        raise InputError("The budget must be a number of dollars, zero or more.")
-    for seat in cast.seats:
-        if seat.price is None:
-            raise InputError(
-                f"A budget needs prices, and that of {seat.backend.label} is unknown. Give it in "
-                f"dollars per million tokens: --price {seat.backend.name}=IN,OUT."
-            )
-        if not seat.max_tokens and seat.price(Reply(text="", input_tokens=0, output_tokens=1)):
-            raise InputError(
-                f"A budget needs a limit on each reply, and {seat.backend.label} has none. "
-                "Give it one with Role(model, max_tokens=...)."
-            )
+def answering_cast_of(graph: Any) -> Cast:
+    """The cast of a user's graph, if that graph can answer a run's questions."""
+    cast = cast_of(graph)
+    if "vote" not in graph.builder.nodes:
+        raise InputError("The graph must be one that build_graph returned.")
+    if graph.checkpointer:
+        raise InputError("A run resumes from a store. Build its graph with no checkpointer.")
+    return cast
 
 
 def _guess_cost(cast: Cast) -> float:
@@ -198,12 +165,3 @@ def _guess_cost(cast: Cast) -> float:
         if seat.price
     )
     return dearest_call * (cast.policy.samples + len(cast.seats))
-
-
-def _run_key(name: str, cast: Cast) -> str:
-    """The same name, models, prompts and policy make the same run, even if a row is edited."""
-    seats = [
-        [seat.backend.identity, vars(seat.sampling), list(map(vars, seat.templates.values()))]
-        for seat in cast.seats
-    ]
-    return hashlib.sha256(json.dumps([name, cast.policy.model_dump(), seats]).encode()).hexdigest()

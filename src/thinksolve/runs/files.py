@@ -13,8 +13,10 @@ from thinksolve.datasets import Columns, Row, Table, read_table
 from thinksolve.datasets.writing import ResultWriter, check_output, finished_rows
 from thinksolve.errors import InputError, StorageError, did_you_mean
 from thinksolve.records import Result
-from thinksolve.runs.batch import Batch, cast_of
+from thinksolve.runs.batch import Batch, answering_cast_of, as_input
 from thinksolve.runs.locking import sole_run
+from thinksolve.runs.meter import Meter
+from thinksolve.runs.purse import Purse
 from thinksolve.runs.summary import RunSummary
 
 log = logging.getLogger(__name__)
@@ -51,22 +53,24 @@ def run_file(
         StorageError: The store or the output cannot be written.
     """
     table = read_table(
-        file, _as_columns(columns or {}), sheet=sheet, encoding=encoding, separator=separator,
+        file, as_columns(columns or {}), sheet=sheet, encoding=encoding, separator=separator,
         header=header,
     )  # fmt: skip
     check_output(output, table)
     asked = [row for row in table.rows if row.question]
-    questions = [row.question for row in asked if row.question]
-    target = Path(output).resolve()
-    has_store = cast_of(graph).caller.store is not None
+    inputs = [as_input(row.question) for row in asked if row.question]
+    target, cast = Path(output).resolve(), answering_cast_of(graph)
+    has_store = cast.caller.store is not None
     with sole_run(target):
-        batch = Batch(graph, questions, f"{table.path.resolve()} -> {target}", budget)
+        purse = Purse(f"{table.path.resolve()} -> {target}", [cast], budget)
+        meter = Meter(len(table.rows), purse, on_progress)
         with _explaining_write_errors(output):
-            run = _Run(table, ResultWriter(output, table), batch, on_progress)
+            run = _Run(table, ResultWriter(output, table), meter)
         try:
             run.begin()
-            with closing(batch.results(tick=run.report)) as results:
+            with closing(Batch(graph, inputs, purse.account).results(meter.report)) as results:
                 for index, result in results:
+                    assert isinstance(result, Result)
                     run.finish_row(asked[index], result)
         except BaseException:
             try:
@@ -75,6 +79,8 @@ def run_file(
                 log.warning("%s", error)
             raise
         else:
+            if not meter.summary.rows_with_failed_calls:
+                purse.close()
             return run.end(stopped=False, has_store=has_store)
         finally:
             run.writer.discard()
@@ -83,13 +89,9 @@ def run_file(
 class _Run:
     """Puts rows that finish in any order back in the file's order."""
 
-    def __init__(
-        self, table: Table, writer: ResultWriter, batch: Batch, tell: Callable[[RunSummary], None]
-    ) -> None:
+    def __init__(self, table: Table, writer: ResultWriter, meter: Meter) -> None:
         self.writer = writer
-        self._table, self._batch, self._tell = table, batch, tell
-        self._summary = RunSummary(rows=len(table.rows))
-        self._began = time.monotonic()
+        self._table, self._meter = table, meter
         self._waiting: dict[int, Result] = {}
         self._written = 0
         self._is_whole = True
@@ -97,40 +99,40 @@ class _Run:
     def begin(self) -> None:
         for note in (*self._table.notes, *self.writer.notes):
             log.warning("%s", note)
-        self.report()
+        self._meter.report()
         for row in self._table.rows:
             if row.question is None:
                 self.finish_row(row, Result(status="failed", reason=row.problem))
 
     def finish_row(self, row: Row, result: Result) -> None:
         self._waiting[row.number] = result
-        self._summary = self._summary.counting(row.id, result, was_asked=row.question is not None)
+        self._meter.count(row.id, result, was_asked=row.question is not None)
         rows = self._table.rows
         while self._written < len(rows) and rows[self._written].number in self._waiting:
             self._write(rows[self._written])
             self._written += 1
-        self.report()
+        self._meter.report()
 
     def end(self, *, stopped: bool, has_store: bool) -> RunSummary:
         """Put the finished rows in place, unless that would cost the user better ones."""
-        summary, path = self._summary, self.writer.path
+        summary, path = self._meter.summary, self.writer.path
         failed = summary.statuses.get("failed", 0)
         good = summary.finished - failed
         if not self._is_whole or (stopped and not good):
-            return self.report()
+            return self._meter.report()
         # With a store, an earlier output can be had again, so a whole run may replace it.
         is_poor = stopped or (failed > summary.unusable_rows and not (good and has_store))
         if is_poor and finished_rows(path) > good:
             log.warning("%s has more finished rows than this run does, so it is kept.", path)
             if has_store or not good:
-                return self.report()
+                return self._meter.report()
             self.writer.path = path.with_suffix(f".incomplete-{int(time.time())}{path.suffix}")
         for row in self._table.rows[self._written :]:
             if row.number in self._waiting:
                 self._write(row)
         with _explaining_write_errors(self.writer.path):
             self.writer.commit()
-        return self.report(output=self.writer.path)
+        return self._meter.report(output=self.writer.path)
 
     def _write(self, row: Row) -> None:
         try:
@@ -140,21 +142,8 @@ class _Run:
             self._is_whole = False
             raise
 
-    def report(self, output: Path | None = None) -> RunSummary:
-        account = self._batch.account
-        standing = {
-            "spent": account.spent if self._batch.prices_are_known else None,
-            "budget_used": None if account.budget is None else account.settled,
-            "in_doubt": account.in_doubt,
-            "seconds": time.monotonic() - self._began,
-            "output": output,
-        }
-        self._summary = self._summary.model_copy(update=standing)
-        self._tell(self._summary)
-        return self._summary
 
-
-def _as_columns(named: Mapping[str, str | Sequence[str] | None]) -> Columns:
+def as_columns(named: Mapping[str, str | Sequence[str] | None]) -> Columns:
     for purpose in named:
         if purpose not in Columns.model_fields:
             raise InputError(

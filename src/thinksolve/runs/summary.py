@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from thinksolve.records import Record, Result, Usage
+from thinksolve.records import Explanation, Record, Result, Usage
 
 
 class RunSummary(Record):
@@ -42,7 +42,7 @@ class RunSummary(Record):
             return None
         return self.usage.cost / asked * (self.rows - self.unusable_rows)
 
-    def counting(self, row_id: str, result: Result, *, was_asked: bool) -> RunSummary:
+    def counting(self, row_id: str, result: Result | Explanation, *, was_asked: bool) -> RunSummary:
         complaint = result.reason if result.status == "failed" else None
         complaint = complaint or next(map(str, result.failures), None)
         count = self.statuses.get(result.status, 0) + 1

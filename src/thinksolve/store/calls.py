@@ -16,6 +16,8 @@ from thinksolve.home import user_path
 from thinksolve.records import Reply
 from thinksolve.store.schema import migrate, objection_to
 
+IN_MEMORY = ":memory:"
+
 _BUSY_SECONDS = 60
 _DAMAGE = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR")
 
@@ -36,11 +38,15 @@ class CallStore:
         if self.path.is_dir():
             raise InputError(f"The store {self.path} is a folder. Name a file with --store.")
         with self._guarded():
-            if self.path.exists():
-                self._inspect()
-            self.path.parent.mkdir(parents=True, exist_ok=True)
+            if path != IN_MEMORY:
+                if self.path.exists():
+                    self._inspect()
+                self.path.parent.mkdir(parents=True, exist_ok=True)
             self._connection = sqlite3.connect(
-                self.path, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False
+                IN_MEMORY if path == IN_MEMORY else self.path,
+                timeout=_BUSY_SECONDS,
+                isolation_level=None,
+                check_same_thread=False,
             )
             weakref.finalize(self, self._connection.close)
             migrate(self._connection)

@@ -1,0 +1,49 @@
+"""Recordings: JSON Lines with a question, its gold answer and its samples on each line."""
+
+import gzip
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from thinksolve.datasets.table import Row, Table
+from thinksolve.errors import InputError, StorageError
+from thinksolve.records import Question, Sample
+
+
+def samples_of(table: Table, row: Row) -> list[Mapping[str, Any]]:
+    cell: Any = row.cells[table.header.index("samples")] if "samples" in table.header else None
+    if not isinstance(cell, list) or not all(
+        isinstance(sample, dict) and isinstance(sample.get("text"), str) for sample in cell
+    ):
+        raise InputError(
+            f"{table.path} is not a recording: row {row.number} needs "
+            '"samples", a list of objects that each have a "text".'
+        )
+    return cell
+
+
+def write_recording(
+    path: Path, questions: Iterable[tuple[str, Question, str, Sequence[Sample]]]
+) -> None:
+    """Write each (id, question, gold, samples), gzipped if the name ends in .gz."""
+    lines = "".join(json.dumps(_line(*each), ensure_ascii=False) + "\n" for each in questions)
+    partial = path.with_name(f"{path.name}.partial")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        data = lines.encode()
+        partial.write_bytes(gzip.compress(data, mtime=0) if path.suffix == ".gz" else data)
+        partial.replace(path)
+    except OSError as error:
+        raise StorageError(f"Cannot write {path}: {error.strerror}.") from error
+
+
+def _line(name: str, question: Question, gold: str, samples: Sequence[Sample]) -> dict[str, Any]:
+    kept = {"text", "model", "outcome", "reasoning"}
+    return {
+        "id": name,
+        "question": question.text,
+        **question.model_dump(exclude={"text"}, exclude_none=True),
+        "gold": gold,
+        "samples": [sample.model_dump(include=kept, exclude_none=True) for sample in samples],
+    }

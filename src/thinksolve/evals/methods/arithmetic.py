@@ -1,0 +1,107 @@
+"""A small evaluator for assignments of arithmetic. It walks a syntax tree, and runs no code."""
+
+import ast
+import math
+import operator
+import re
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any
+
+MAX_LINES = 200
+MAX_LINE_LENGTH = 500
+MAX_BITS = 1024
+
+_ASSIGNMENT = re.compile(r"\s*([^\W\d]\w*)\s*([-+*/]?)=(?!=)([^#]*)(?:#.*)?")
+_CODE = re.compile(
+    r"\s*(?:(?:if|elif|else|for|while|def|with|try)\b.*:\s*$|import |from \S+ import )"
+)
+
+
+class NotArithmetic(Exception):
+    """The text is not a program that this evaluator computes."""
+
+
+def _power(base: Fraction, exponent: Fraction) -> Fraction:
+    if abs(exponent) * _bits(base) > 2 * MAX_BITS:
+        raise OverflowError
+    # A root is inexact, so it is rounded to the fraction that it most likely is.
+    power = base**exponent
+    return power if isinstance(power, Fraction) else Fraction(power).limit_denominator(10**12)
+
+
+def _round(value: Fraction, digits: Fraction = Fraction(0)) -> Fraction:
+    if abs(digits) > 100:
+        raise OverflowError
+    return round(value, int(digits))
+
+
+_OPERATORS: dict[type, Callable[..., Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
+    ast.Pow: _power,
+    ast.USub: operator.neg,
+    ast.UAdd: operator.pos,
+}
+_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    "abs": abs,
+    "min": min,
+    "max": max,
+    "round": _round,
+    "int": math.trunc,
+    "floor": math.floor,
+    "ceil": math.ceil,
+    "sqrt": lambda value: _power(value, Fraction(1, 2)),
+}
+
+
+def compute(program: str) -> Fraction:
+    """The value of `answer`, or of the last name set. Comments and prose are passed over."""
+    lines = program.splitlines()
+    if len(lines) > MAX_LINES or any(map(_CODE.match, lines)):
+        raise NotArithmetic("the program is not a short list of assignments")
+    names: dict[str, Fraction] = {}
+    last = None
+    for line in filter(None, map(_ASSIGNMENT.fullmatch, lines)):
+        last, update, expression = line.groups()
+        source = f"{last} {update} ({expression})" if update else expression.strip()
+        try:
+            if len(source) > MAX_LINE_LENGTH:
+                raise OverflowError
+            names[last] = _value(ast.parse(source.replace("^", "**"), mode="eval").body, names)
+        except (SyntaxError, ValueError, TypeError, KeyError, ArithmeticError, RecursionError):
+            raise NotArithmetic(f"cannot compute '{line[0].strip()[:80]}'") from None
+    if last is None:
+        raise NotArithmetic("the reply has no assignment")
+    return names.get("answer", names[last])
+
+
+def _value(node: ast.expr, names: dict[str, Fraction]) -> Fraction:
+    match node:
+        case ast.Constant(value=int() | float() as number):
+            result = Fraction(str(number))
+        case ast.Name(id=name):
+            result = names[name]
+        case ast.UnaryOp(op=sign, operand=operand):
+            result = _OPERATORS[type(sign)](_value(operand, names))
+        case ast.BinOp(left=left, op=sign, right=right):
+            result = _OPERATORS[type(sign)](_value(left, names), _value(right, names))
+        case ast.Call(
+            func=ast.Name(id=name) | ast.Attribute(value=ast.Name(id="math"), attr=name),
+            args=arguments,
+            keywords=[],
+        ):
+            result = _FUNCTIONS[name](*(_value(argument, names) for argument in arguments))
+        case _:
+            raise ValueError("not arithmetic")
+    if _bits(exact := Fraction(result)) > MAX_BITS:
+        raise OverflowError
+    return exact
+
+
+def _bits(value: Fraction) -> int:
+    return max(value.numerator.bit_length(), value.denominator.bit_length())

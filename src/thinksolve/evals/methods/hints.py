@@ -1,0 +1,65 @@
+"""Progressive-Hint Prompting (Zheng et al. 2023).
+
+The question is asked again, with the earlier answers as hints, until two in a row agree.
+"""
+
+from dataclasses import replace
+from typing import Any
+
+from langchain_core.runnables import Runnable, RunnableConfig
+from langgraph.graph import END, START
+
+from thinksolve.answers.equality import same_answer
+from thinksolve.graph.casting import cast_for_answering
+from thinksolve.graph.plumbing import CastGraph
+from thinksolve.nodes.cast import Cast, bookkeeping
+from thinksolve.nodes.decide import decide
+from thinksolve.nodes.read import read
+from thinksolve.nodes.solve import read_sample
+from thinksolve.nodes.state import Answered, Asked, State, Update
+from thinksolve.nodes.vote import count_votes
+from thinksolve.prompts.library import PromptLibrary
+from thinksolve.prompts.template import pose
+
+MAX_ROUNDS = 6
+
+
+def build_hint_graph(arguments: dict[str, Any]) -> Runnable[Any, Any]:
+    cast = cast_for_answering(**arguments)
+    hinted = PromptLibrary(arguments.get("prompts")).get("progressive_hint")
+    seat = replace(cast.solvers[0], templates={**cast.solvers[0].templates, "hinted": hinted})
+    graph = CastGraph(replace(cast, solvers=(seat,)), State, Asked, Answered)
+    graph.add_step("read", read, Asked)
+    graph.add_step("solve", solve_with_hints)
+    graph.add_step("settle", take_the_last)
+    graph.add_step("decide", decide)
+    graph.add_edge(START, "read")
+    graph.add_edge("read", "solve")
+    graph.add_route("solve", again_or_settle, ["solve", "settle"])
+    graph.add_edge("settle", "decide")
+    graph.add_edge("decide", END)
+    return graph.finish("progressive-hint", None)
+
+
+async def solve_with_hints(cast: Cast, state: State, config: RunnableConfig) -> Update:
+    task, index, seat = state["task"], len(state["samples"]), cast.solvers[0]
+    answers = [sample.answer for sample in state["samples"] if sample.answer]
+    hints = ", ".join(f"({answer})" if task.choices else answer for answer in answers)
+    template = "hinted" if hints else "without_plan"
+    call = await cast.ask(seat, template, config, index, question=pose(task), hints=hints)
+    return bookkeeping(call) | {"samples": [read_sample(cast, seat, call, task, index)]}
+
+
+def again_or_settle(cast: Cast, state: State) -> str:
+    *_, previous, last = None, *(sample.answer for sample in state["samples"])
+    if last is None or len(state["samples"]) >= MAX_ROUNDS:
+        return "settle"
+    labels_only = bool(state["task"].choices)
+    agree = previous and (previous == last if labels_only else same_answer(previous, last))
+    return "settle" if agree else "solve"
+
+
+def take_the_last(cast: Cast, state: State) -> Update:
+    """The last answer given stands. Rounds are not independent, so they make no vote."""
+    answered = [sample for sample in state["samples"] if sample.answer]
+    return count_votes((answered or state["samples"])[-1:], state["task"])

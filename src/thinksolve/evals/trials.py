@@ -1,0 +1,92 @@
+"""A trial is one variant on one exam, built and ready to run."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from langchain_core.runnables import Runnable
+
+from thinksolve.errors import InputError
+from thinksolve.evals.exams import Exam
+from thinksolve.evals.judging import build_judging_graph
+from thinksolve.evals.methods import build_method
+from thinksolve.evals.reports import Case, Run, Setup, Task, score_run
+from thinksolve.evals.suite import Variant
+from thinksolve.graph.explaining import build_explain_graph
+from thinksolve.nodes.cast import Cast
+from thinksolve.prompts.template import Template
+from thinksolve.records import Explanation, Result
+from thinksolve.runs.batch import cast_of
+
+
+@dataclass(frozen=True)
+class Trial:
+    name: str
+    method: str
+    task: Task
+    exam: Exam
+    graph: Runnable[Any, Any]
+
+    @classmethod
+    def of(cls, variant: Variant, task: Task, exam: Exam, arguments: dict[str, Any]) -> "Trial":
+        arguments = variant.applied_to(arguments, str(exam.path))
+        if task == "answer":
+            graph = build_method(variant.method, arguments)
+        elif arguments["policy"].verify == "off":
+            raise InputError(f"The {task} task scores checks, so it needs --verify whole or steps.")
+        elif task == "explain":
+            graph = build_explain_graph(**{k: v for k, v in arguments.items() if k != "selector"})
+        else:
+            graph = build_judging_graph(arguments)
+        replays = any(seat.backend.is_recorded for seat in cast_of(graph).solvers)
+        if replays and (
+            task == "explain" or variant.method not in ("tsv", "self-consistency", "cot")
+        ):
+            raise InputError(
+                f"A recording cannot follow the prompts of '{variant.name}'. Name a live solver."
+            )
+        return cls(variant.name, variant.method, task, exam, graph)
+
+    @property
+    def cast(self) -> Cast:
+        return cast_of(self.graph)
+
+    def scored(self, results: dict[int, Result | Explanation], seconds: float) -> Run:
+        cases = [
+            Case(
+                item.id, item.question, item.gold, results[index], item.subject, item.valid,
+                item.first_error_step,
+            )
+            for index, item in enumerate(self.exam.items)
+            if index in results
+        ]  # fmt: skip
+        total = len(self.exam.items)
+        name = self.name if len(cases) == total else f"{self.name} (only {len(cases)} of {total})"
+        return score_run(name, self.task, self.exam.source, self._setup(), cases, seconds)
+
+    def _setup(self) -> Setup:
+        seats = self.cast.seats
+        models: dict[str, list[dict[str, Any]]] = {}
+        prompts: dict[str, str] = {}
+        for seat in seats:
+            settings = {k: v for k, v in vars(seat.sampling).items() if v or v == 0}
+            if "stop" in settings:
+                settings["stop"] = list(settings["stop"])
+            models.setdefault(seat.role, []).append({"model": seat.backend.label, **settings})
+            number = len(models[seat.role])
+            owner = seat.role if number == 1 else f"{seat.role} {number}"
+            # A recording was made with prompts that we do not have.
+            for use, template in () if seat.backend.is_recorded else seat.templates.items():
+                prompts[f"{owner}: {use}"] = _as_text(template)
+        replayed = any(seat.backend.is_recorded for seat in seats)
+        return Setup(
+            method=self.method,
+            models=models,
+            prompts=prompts,
+            policy=self.cast.policy,
+            origin="recorded" if replayed else "live",
+        )
+
+
+def _as_text(template: Template) -> str:
+    placeholders = {name: f"{{{name}}}" for name in template.placeholders}
+    return "\n\n".join(f"[{speaker}]\n{text}" for speaker, text in template.render(**placeholders))
