@@ -14,9 +14,7 @@ class Tokenizer:
         self._tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
         config = transformers.AutoConfig.from_pretrained(folder).get_text_config()
         self.context_window: int = getattr(config, "max_position_embeddings", 2048)
-        heads = getattr(config, "num_attention_heads", 1)
-        cached_heads = getattr(config, "num_key_value_heads", None) or heads
-        self.cache_width: int = getattr(config, "hidden_size", 2048) * cached_heads // heads
+        self.cache_width: int = getattr(config, "hidden_size", 2048)
         end_ids = {self._tokenizer.eos_token_id, *_further_end_ids(folder)}
         self.end_ids = [token for token in end_ids if token is not None]
         self.stop = () if self._tokenizer.chat_template else (as_transcript([])[1],)
