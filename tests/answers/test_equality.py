@@ -86,3 +86,17 @@ def test_canonical_numbers_are_exact_and_stable(value, unit):
     assert read_gold(canonical) == canonical
     assert grade(f"Answer: {canonical}", str(value))
     assert not grade(f"Answer: {canonical}", f"{value + 1}{unit}")
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "same"),
+    [
+        ("21:30", "9:30 pm", True),
+        ("21:30", "9:30 am", False),
+        ("20:30", "2:3", True),
+        ("10:15 am", "2:3", False),
+        ("20:30", "10:15", False),
+    ],
+)
+def test_late_times_and_ratios_written_like_them(a, b, same):
+    assert same_answer(a, b) == same_answer(b, a) == same

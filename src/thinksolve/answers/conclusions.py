@@ -1,18 +1,20 @@
 """Decide which of the things a reply says is its final answer."""
 
 import re
+from itertools import takewhile
 
 from thinksolve.answers.corrections import find_correction
+from thinksolve.answers.disowning import own_claim
 from thinksolve.answers.forms import Expression, Form, Words
 from thinksolve.answers.markers import Mark, find_marks
 from thinksolve.answers.notation import LONGEST_ANSWER, plain_math, trim
 from thinksolve.answers.options import Options
 from thinksolve.answers.parsing import parse_value, parse_words
 from thinksolve.answers.prose import read_phrase, read_predicate, read_sentence
+from thinksolve.answers.refusals import REFUSAL, gives_up
 from thinksolve.answers.sentences import (
     COMMENT,
     CONCLUSION,
-    REFUSAL,
     breaks_off,
     closing_sentences,
     is_finished,
@@ -119,7 +121,7 @@ def _concluding_sentences(text: str) -> list[str]:
     sentences = closing_sentences(text)
     if not sentences or len(sentences[-1]) > LONGEST_ANSWER or breaks_off(sentences[-1]):
         return []
-    if trails_off(sentences[-1]) or _gives_up(text, sentences[-1]):
+    if trails_off(sentences[-1]) or gives_up(text, sentences[-1]):
         return []
     # A check after the conclusion is full of numbers that are not the answer.
     for index, sentence in enumerate(sentences):
@@ -127,18 +129,9 @@ def _concluding_sentences(text: str) -> list[str]:
         if index and _CHECK.match(sentence) and not concluded:
             sentences = sentences[:index]
             break
-    return [plain_math(s[: LONGEST_ANSWER + 1]) for s in reversed(sentences[-3:])]
-
-
-def _gives_up(text: str, last_sentence: str) -> bool:
-    """Say whether a reply declines, and does not go on to a result after all."""
-    if refusals := list(REFUSAL.finditer(last_sentence)):
-        return not re.search(r", but .*= ?\$?-?\d", last_sentence[refusals[-1].end() :])
-    refusals = list(REFUSAL.finditer(text))
-    if not refusals or CONCLUSION.match(last_sentence) or "=" in last_sentence:
-        return False
-    # A doubt that several sentences of working follow was overcome.
-    return len(split_sentences(text[refusals[-1].end() :])) < 4
+    plain = (plain_math(s[: LONGEST_ANSWER + 1]) for s in reversed(sentences[-3:]))
+    # What comes before a disowned answer is the working for it, not another answer.
+    return list(takewhile(bool, map(own_claim, filter(None, plain))))
 
 
 def _unmarked_form(text: str) -> Form | None:

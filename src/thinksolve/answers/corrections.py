@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from thinksolve.answers.disowning import OVERRULING
 from thinksolve.answers.markers import Mark
 from thinksolve.answers.notation import plain_math, trim
 from thinksolve.answers.sentences import COMMENT, CONCLUSION, closing_sentences
@@ -11,17 +12,22 @@ _ADMISSION = (
     r"(?:that|this|my (?:\w+ )?answer)(?: is|'s| was) (?:wrong|incorrect|not (?:right|correct)"
     r"|an? (?:mistake|error))|I (?:made an? (?:\w+ )?(?:mistake|error)|forgot|mis[a-z]+|overlooked"
     r"|double.counted|was wrong)|(?:that|this) (?:ignore[sd]|overlook(?:s|ed)|double.count(?:s|ed))"
-    r"|oops|my (?:mistake|bad)|correction|scratch that"
+    r"|oops|my (?:mistake|bad)|correction|scratch that|I take (?:that|it) back|I retract"
     r"|(?<=wait, )the (?:question|problem) (?:actually )?ask(?:s|ed) for"
     r"(?!.{0,300}\b(?:correct|right|stands)\b)(?=.{0,300}=)"
+)
+_RECOUNT = (
+    r"(?:(?:after|on) )?re-?(?:check|count|calculat|comput)ing(?: it| this)?,?"
+    r" (?:I (?:now )?(?:get|find)|there are|gives)(?= \$?-?\d[\d.,/%]*(?: [a-z]+)?\.?(?:\n|$))"
+    r"|但?重新(?:计算|检查|数)后?,? ?(?:得到?|[是为])(?=-?[\d.]+[一-鿿]{0,2}[.。]?(?:\n|$))"
 )
 _SECOND_THOUGHT = re.compile(
     r"(?i)(?:^|[.!?,] |\n|\.\.\. ?|[.。](?=[一-鿿])| - )(?:but |oh,? |however,? )?(?:wait|actually"
     rf"|{_ADMISSION}|sorry|hmm+|no[,.]|no wait|it(?: is|'s) (?:really|actually)|hold on|edit:"
-    r"|update:"
+    rf"|update:|{OVERRULING}|{_RECOUNT}"
     r"|on (?:reflection|second thought)|I mean"
     r"|let me (?:re-?check|recalculate|recompute|redo|recount|correct)"
-    r"|等等|不对|更正|抱歉|我?[算搞看]错)"
+    r"|等等|不对|不,|但?其实[是应]|更正|抱歉|我?[算搞看]错)"
 )
 _ERROR_ADMITTED = re.compile(
     rf"(?i)\b(?:{_ADMISSION}|it(?: is|'s| was) (?:wrong|incorrect|not (?:right|correct))"
@@ -30,6 +36,7 @@ _ERROR_ADMITTED = re.compile(
 _RESTATED = re.compile(
     r"(?i)(?:\b(?:it(?: is|'s)(?: actually| really)?|should (?:be|have been)|make that|I meant?"
     r"|correction:|correct \w+ is|(?:no|wait|sorry|actually),(?= \(?(?:[-$\d.,/]+|\w\)?)\.?$))"
+    rf"|{OVERRULING}|{_RECOUNT}"
     r"|(?:应该?|认为|其实|实际上?)[是为]|更正[为:]|改[为成选]) ?([^\n]{1,200})"
 )
 

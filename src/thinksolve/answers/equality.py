@@ -152,6 +152,11 @@ def _clock_matches(clock: Clock, other: Form) -> bool:
             return False
         hour = clock.hour % 12 + 12 * (clock.meridiem == "pm")
         return bool(clock.meridiem) and not other.meridiem and other.hour in (clock.hour, hour)
+    if isinstance(other, Ratio):
+        # 20:30 is written like a time, but may be the ratio 2:3.
+        terms = (Fraction(clock.hour), Fraction(clock.minute))
+        is_ratio = not clock.meridiem and not clock.second and clock.minute > 9
+        return is_ratio and _shares(Ratio(terms)) == _shares(other)
     if not isinstance(other, Quantity) or other.unit or clock.second:
         return False
     if clock.minute == 0:

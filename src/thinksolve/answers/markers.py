@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from thinksolve.answers.disowning import is_disowned
 from thinksolve.answers.notation import LONGEST_ANSWER, closing_brace
 from thinksolve.answers.sentences import split_sentences
 
@@ -61,14 +62,6 @@ _OPTION_PHRASE = re.compile(
     r"|select"
     r"|go with)\b|(?<![不别])(?:故|应该?|所以|因此|我|题|^)选择?(?!项):?|正确的?选项[是为:]",
     re.IGNORECASE | re.MULTILINE,
-)
-_DISOWNED = re.compile(
-    r"\b(?:wrong|incorrect|tempting|naive|previous|earlier|original|initial|their|your|his|her"
-    r"|(?:if|whether|unless|suppose|think that|check that|thought(?: that)?"
-    r"|(?:might|may|could|(?:some|many|people) would|(?:mistake is|tempting|tempted) to)"
-    r" (?:think|say|guess|assume|conclude)(?: that)?)(?: the| our| my)?)"
-    r"(?: final)? $|错误的?$",
-    re.IGNORECASE,
 )
 _ANSWER_LAST = re.compile(
     r"(?:^|(?<=[.,:] ))([^.,:\n]{1,60}(?:[.,]\d[^.,:\n]{0,20})?) is (?:the|our|my)"
@@ -175,13 +168,14 @@ def _unescape(escape: re.Match[str]) -> str:
 
 def _phrases(text: str, has_options: bool) -> Iterator[Mark]:
     for phrase in _last(_OPTION_PHRASE if has_options else _FREE_PHRASE, text):
-        if _DISOWNED.search(text[max(0, phrase.start() - 50) : phrase.start()]):
-            continue
         window = text[phrase.end() : phrase.end() + 2 * LONGEST_ANSWER]
         sentences = [s for s in split_sentences(window) if s not in ("$$", "\\[", "math", "text")]
         if not sentences:
             continue
         sentence = sentences[0]
+        before = text[max(0, phrase.start() - 50) : phrase.start()]
+        if is_disowned(before, f"{phrase[0]} {sentence}"):
+            continue
         is_numbered_step = sentence == "1." and re.match(r"\s?1\. .*\n2\. ", window)
         is_inside_box = sentence.count("}") > sentence.count("{") and "{" in text[: phrase.start()]
         if is_numbered_step or is_inside_box:

@@ -29,6 +29,10 @@ _BEFORE_CHOICE = re.compile(
     r"|^) ?$"
 )
 _BY_POSITION = re.compile(rf"(?i)(?:the )?({'|'.join(ORDINALS)}|last) (?:option|choice)")
+_ALSO_RIGHT = re.compile(
+    r"\b(?:but|though|although) ((?:option )?\(?\w\)?) (?:is|(?:could|may|might) be) "
+    r"(?:also|equally) (?:right|correct)"
+)
 _HEDGE_LINK = r" ?(?:(?:, ?|\()?(?:or|and)(?: maybe| possibly| perhaps)? |[,/&]|或者?|和) ?"
 
 
@@ -95,7 +99,9 @@ class Options:
             return []
         if any(self._keys[label] == self._keys[other] for other in named):
             return [label]
-        if link := re.match(_HEDGE_LINK, rest):
+        if also := _ALSO_RIGHT.search(rest):
+            named = self.leading(also[1])
+        elif link := re.match(_HEDGE_LINK, rest):
             second = self._label.match(rest, link.end())
             after = rest[second.end() :] if second else ""
             is_label = second and (second["close"] or _AFTER_LABEL.match(after))

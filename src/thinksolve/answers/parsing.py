@@ -4,7 +4,16 @@ import re
 from fractions import Fraction
 from functools import lru_cache
 
-from thinksolve.answers.forms import Clock, Collection, Expression, Form, Named, Quantity, Words
+from thinksolve.answers.forms import (
+    Clock,
+    Collection,
+    Date,
+    Expression,
+    Form,
+    Named,
+    Quantity,
+    Words,
+)
 from thinksolve.answers.notation import LONGEST_ANSWER, plain_math, tidy, trim
 from thinksolve.answers.number_words import ORDINALS, spell_in_digits
 from thinksolve.answers.scalars import take_scalar
@@ -38,7 +47,7 @@ _DIRECTIONS = {word: word for word in ("profit", "loss", "increase", "decrease")
 _DIRECTIONS |= {word: word for word in ("north", "south", "east", "west")}
 _DIRECTIONS |= {"gain": "profit", "bc": "BC", "bce": "BC", "ad": "AD", "ce": "AD"}
 _MATRIX = re.compile(r"\\begin\{[pb]?matrix\}(.*)\\end\{[pb]?matrix\}")
-_LIST_SEPARATOR = re.compile(r"[,;](?: (?:and|or)\b)?| (?:and|or) |(?<=[ap]m|m\.) on |或者?|和")
+_LIST_SEPARATOR = re.compile(r"[,;](?: (?:and|or)\b)?| (?:and|or) |或者?|和")
 
 
 @lru_cache(maxsize=4096)
@@ -79,6 +88,7 @@ def _parse(text: str, depth: int) -> Form | None:
         return None
     return (
         _parse_scalar(re.sub(r"^(\d+) to (\d+) ratio$", r"\1:\2", text))
+        or _parse_moment(text)
         or _parse_list(text, depth - 1)
         or _parse_equation(text, depth - 1)
         or _parse_bracketed(text, depth - 1)
@@ -94,6 +104,18 @@ def _parse_scalar(text: str) -> Form | None:
     if direction and isinstance(form, Quantity):
         return Quantity(form.value, form.unit, direction)
     return form if _NOUNS.fullmatch(rest) and not _OPERATION.search(rest) else None
+
+
+def _parse_moment(text: str) -> Form | None:
+    """Parse a time with its date, in either order."""
+    first = take_scalar(text) if re.search(r"\d:\d|\d ?[aApP]\.?[mM]|点", text) else None
+    second = first and take_scalar(re.sub(r"^,? ?(?:on |at )?", "", first[1]))
+    if not first or not second or second[1]:
+        return None
+    match first[0], second[0]:
+        case (Clock() as time, Date() as day) | (Date() as day, Clock() as time):
+            return Collection("", (time, day))
+    return None
 
 
 def _split(text: str, separator: re.Pattern[str]) -> list[str]:

@@ -22,7 +22,7 @@ _REASON = re.compile(
 _YES_OR_NO = re.compile(r"(?i)(yes|no|true|false)(?:[,.!;:]| -| because| since|$)")
 _HEDGE = re.compile(
     r"(?i)\d[^\d]{0,12}(?:\bor\b|或)[^\d]{0,12}\d|\bbetween \W?\d[^ ]* and \W?\d"
-    r"|\d to \W?\d(?!\d* [ap]m)"
+    r"|\d to \W?\d(?!\d* [ap]m)|^[\d.,]+ (?:or (?:more|less|fewer)|(?:more|less) than [\d.,]+)$"
 )
 _SECOND_GUESS = re.compile(r"(?:or|but) (?:maybe|possibly|perhaps|it (?:could|might))|otherwise")
 _ALTERNATIVE = re.compile(r"\(or ([^()]+)\)")
@@ -55,6 +55,9 @@ _DENIED = re.compile(
     r"(?i)(?:\bnot|n't|\bnever|\bneither|\bnor|\b(?:more|less|fewer|greater) than)"
     r"(?: be| have| equal(?: to)?| get)? $|不是$|不等于$"
     r"|(?:\b(?:no longer|anything but|other than|twice|half of|root of)|\d remainder) $"
+    # A bound is not a value, though "she can buy up to 8" answers its question.
+    r"|(?:(?:^|\bis )(?:over|under|above|below|up to)|than or equal to|\ba multiple of|\bexcept) $"
+    r"|(?:[大小多少]于|超过|不到)$"
 )
 _REFERENCE = re.compile(r"(?i)(?:\b(?:step|part|question|problem|equation|case|figure)|#|第) ?$")
 _CIRCUMSTANCE = re.compile(
@@ -63,6 +66,11 @@ _CIRCUMSTANCE = re.compile(
     r"|these|to (?:buy|make|get|\w+ all)|within|during"
     r"|among|across|if \w+ \w+|with|at|by|into|day|week|year) $"
 )
+_GIVEN_AMOUNT = re.compile(
+    r"(?: [a-z]+){0,3} (?:cost|hold|weigh|contain|need|take|require|make|yield|produce|earn|last)s?"
+    r"(?: a total of| about)? [$€£]?\d"
+)
+_NEGATION = re.compile(r"(?i)\b(?:not|cannot|never)\b|n't\b")
 _STATEMENT = re.compile(r"(?P<subject>.+?) (?:is|are|was|were) (?P<predicate>.+)")
 _NAME = r"(?:(?:Mrs?|Ms|Dr)\. )?[A-Z][\w'-]*(?: (?:[A-Z][\w'-]*|\d+))*"
 _PRONOUN = re.compile(r"(?:I|We|You|He|She|It|They|There|This|That|The|An?|Both|None|No|Each)\b")
@@ -168,6 +176,9 @@ def _read_number(sentence: str) -> Form | None:
         rest = re.sub(r"\bone\b", "a", sentence[digit.end() :])
         spelled = _best_number(sentence[: digit.end()] + spell_in_digits(rest))
         best = spelled if spelled and spelled[0] > 1 else best
+    # "The image of the 6 triangles did not load" mentions a number but arrives at none.
+    if best and best[0] == 0 and _NEGATION.search(sentence):
+        return None
     return best[1] if best else None
 
 
@@ -178,7 +189,7 @@ def _read_linked_value(sentence: str) -> Form | None:
     verbs = [link for link in links if link[0] not in "=≈"]
     for link in [*verbs[-1:], *links[-1:]]:
         before, after = sentence[: link.start()], sentence[link.end() :]
-        if re.search(r"(?:not|n't|不) ?$", before) or " than " in after:
+        if re.search(r"(?:not|n't|不|than or) ?$", before) or " than " in after:
             continue
         value = parse_value(after)
         # In "is 60, and 60 - 15 = 45" the commas join steps, not answers.
@@ -227,6 +238,9 @@ def _rank(before: str, value: Form, after: str) -> int:
     # "The 4 stamps" were given in the question.
     if re.search(r"(?i)\b(?:the|those|these) $", before) and re.match(" [a-z]", after):
         return 0
+    # In "5 pens cost $6" the subject is what was asked about.
+    if re.fullmatch(r"\W*(?:\w+,? )?", before) and _GIVEN_AMOUNT.match(after):
+        return 1
     arrives = re.search(r"\b(?:left|up) with $", before) or isinstance(value, Clock)
     if arrives and not in_opening_clause and not before.endswith("from "):
         return 2 if isinstance(value, Quantity) or before.endswith("at ") else 3

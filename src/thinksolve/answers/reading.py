@@ -9,7 +9,7 @@ from thinksolve.answers.markers import before_next_question
 from thinksolve.answers.notation import tidy
 from thinksolve.answers.options import Options
 from thinksolve.answers.parsing import parse_answer
-from thinksolve.answers.sentences import REFUSAL
+from thinksolve.answers.refusals import REFUSAL
 from thinksolve.answers.stated_confidence import take_confidence
 from thinksolve.answers.thinking import split_thinking
 

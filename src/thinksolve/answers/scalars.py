@@ -13,7 +13,7 @@ _SIGN = re.compile(rf"(?P<sign>[-+] ?)?(?:{CURRENCY_SIGN})?(?P<inner_sign>-)?")
 _ORDINAL_SUFFIX = re.compile(r"(?:st|nd|rd|th)\b|\^\{? ?(?:st|nd|rd|th)\}?")
 _MERIDIEM = r" ?(?P<meridiem>[aApP])\.? ?[mM]\b\.?"
 _CLOCK = re.compile(
-    r"(?P<period>[上下]午|早上|晚上)? ?(?P<hour>[01]?\d|2[0-4])"
+    r"(?P<period>[上下]午|早上|晚上)? ?(?P<hour>2[0-4]|[01]?\d)"
     r"(?::(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d))?(?!:?\d)"
     r"|[点时](?:(?P<half>半)|(?P<fen>[0-5]?\d)分)|(?P<sharp> o'clock|点))?"
     rf"(?:{_MERIDIEM})?"
@@ -82,7 +82,7 @@ def _take_amount(text: str) -> Taken | None:
     if not (taken := _take_quantity(text)):
         return None
     total, rest = taken
-    while total.unit and (part := _take_quantity(re.sub(r"^,? ?(?:and )?", "", rest))):
+    while total.unit and (part := _take_quantity(re.sub(r"^(?:\.? |, ?)?(?:and )?", "", rest))):
         smaller, after = part
         factor = conversion(total.unit, smaller.unit) if smaller.unit else None
         if not factor or not 0 <= smaller.value < factor or factor <= 1 or total.value < 0:

@@ -6,34 +6,13 @@ _END = re.compile(
     r"\n|。|(?<=[?!])(?<![\d)]!) (?=[A-Z])|(?<=\d!) (?=[A-Z][a-z ])"
     r"|(?<=\.)(?<!\b[A-Z]\.)(?<!\b(?:Mr|Ms|Dr|St|Mt|Rs|sq|vs|No)\.)(?<!\bMrs\.)(?<!approx\.)"
     r"(?<!\b[ie]\.[eg]\.)(?<!\.\.) (?!m\.)"
+    # After these abbreviations only a capital starts a new sentence.
+    r"(?!(?<=[ap]\.m\. )[a-z]|(?:(?<=\b(?:ft|hr|lb|yd)\. )|(?<=\b(?:hrs|lbs|min)\. ))"
+    r"(?:and )?\d+ (?:in|ft|oz|min|sec))"
     r"|(?<=\b[A-Z]\.)(?<![A-Z]\. [A-Z]\.) (?![A-Z]\.)|(?<=\bNo\.) (?!\d)"
 )
 _DISPLAY_MATH = re.compile(r"\\\[[^\[]{1,600}?\\\]|\$\$[^$]{1,600}\$\$")
 
-REFUSAL = re.compile(
-    r"\b(?:I|we(?! can\S* (?:not )?(?:have|buy|use|take|make|divide|split)))"
-    r"(?: a?m| are|'m| really| still| simply| just)?"
-    r" (?:cannot|can ?not|can't|could not|couldn't|won't|will not|unable|not able|refuse|give up"
-    r"|decline|must decline|have no (?:idea|way)|(?:do not|don't) (?:know|understand|have)"
-    r"|not sure|unsure|need more)\b"
-    r"|\b(?:not enough|insufficient|without (?:more|further|additional)|need more|no enough"
-    r"|n[o']t (?:have|give|provide|contain) (?:enough|sufficient))"
-    r" (?:information|data|details|context|info)"
-    r"|\b(?:information|data)(?: given| provided)? is (?:missing|insufficient|not enough)"
-    r"|\b(?:can ?not|can't|could not) be (?:determined|answered|solved|calculated|computed|found)"
-    r"|\b(?:impossible|not possible|no way|unable) to (?:determine|answer|solve|calculate|know|tell"
-    r"|say|compute|provide|help)|\bunanswerable\b|\bplease (?:provide|clarify)\b"
-    r"|\b(?:question|problem) is (?:unclear|incomplete|ambiguous|missing)|^(?:unknown|n/a)\W*$"
-    r"|^(?:I'm |I am )?sorry\b|\bI apologi[sz]e, but|\bit depends on|\b(?:is|are) missing\.$"
-    r"|\b(?:question|problem) does(?: not|n't) (?:say|give|provide|specify|state|tell|mention)"
-    r"|\b(?:question|problem) (?:lacks|omits)|\b(?:is|'s) (?:unclear|not clear) (?:how|what|which)"
-    r"|\bno way of (?:knowing|telling|determining)"
-    r"|\bwithout knowing\b|\b(?:beyond|outside) my\b|\bI(?:'m| am) afraid\b|\bI(?:'d| would) need\b"
-    r"|\b(?:is|are) not (?:given|provided|specified|stated)\b|没有?(?:给出|提供)|不能(?:计算|求)"
-    r"|无法(?:作答|回答|确定|解答|计算|求|得出|判断|解决|提供|给出)|不能(?:确定|回答)|不知道|不确定"
-    r"|[件息]不[足够全]|缺少",
-    re.IGNORECASE,
-)
 # "The answer is correct" and "Answer: <number>" talk about an answer without giving one.
 COMMENT = re.compile(
     r"(?i)^(?:(?:indeed|also|therefore|definitely) )?(?:(?:correct|right|reasonable|consistent"
@@ -65,6 +44,7 @@ _TRAILING = re.compile(
     # A new clause that has not reached its number, or a subject that has not reached its verb.
     r"(?:\d.*(?:, (?:and|but|so|while)| and (?:the|then|each|he|she|they)) [^\d=]*"
     r"|\d.* and then (?:he|she|they|we) [^=]*|\d.*, [他她又再还那][^\d]*"
+    r"|\d.*(?: (?:(?<!\d )in|on|per|into|every|about|between|after)|[给买用花吃卖拿]了)"
     r"|^(?:(?:So|Thus|Therefore|Then),? t|T)he (?:total )?\w+ (?:of|for) (?:the |all )?\d+"
     r"(?: \w+)?)$"
 )
