@@ -30,10 +30,12 @@ def everything_on_loopback(server, monkeypatch):
 @pytest.mark.parametrize("code", blocks("python"))
 def test_python_examples_run(code, server, everything_on_loopback):
     write_questions(2, "questions.csv")
+    Path("labelled.csv").write_text("question,answer\nWhat is twice 2?,4\n")
     names = {}
     exec(code.replace("http://localhost:8000/v1", server.url), names)
     outcomes = [names[name] for name in ("result", "explanation") if name in names]
     assert all(outcome.answer and not outcome.failures for outcome in outcomes)
+    assert "report" not in names or [run.accuracy for run in names["report"].runs] == [1, 1]
     assert "summary" not in names or names["summary"].statuses == {"answered": 2}
 
 

@@ -171,6 +171,8 @@ def _run(
             held.enter_context(sole_run(folder / "report.json"))
         name = f"eval {title} -> {folder and folder.resolve()}"
         purse = Purse(name, [trial.cast for trial in trials], budget)
+        for seat in (seat for trial in trials for seat in trial.cast.seats):
+            seat.backend.load()
         meter = Meter(sum(len(trial.exam.items) for trial in trials), purse, on_progress)
         meter.report()
         runs: list[Run] = []
