@@ -71,6 +71,12 @@ def test_a_question_may_come_on_standard_input(cli, server, monkeypatch):
     assert cli("ask", "-", "--solver", server.spec(), "--json").json()["answer"] == "42"
 
 
+def test_a_question_survives_an_ascii_locale(cli, server):
+    undecoded = "é: What is twice 2?".encode().decode("ascii", "surrogateescape")
+    cli("ask", undecoded, "--solver", server.spec())
+    assert "é: What" in server.requests[0].prompt
+
+
 def test_explain(cli, server):
     ran = cli("explain", QUESTION, "--answer", 42, "--solver", server.spec())
     assert ran.status == 0
