@@ -74,6 +74,28 @@ def test_failed_questions_count_apart_and_fail_the_command(run, server):
     assert saved()["runs"][0]["marks"].items() >= {"right": 2, "wrong": 1, "failed": 1}.items()
 
 
+@pytest.mark.parametrize("more", [["--export", "rec.jsonl"], ["--task", "explain"]])
+def test_a_run_of_failures_replaces_nothing(run, server, more):
+    run("--store", "none", *more)
+    kept = {path: path.read_bytes() for path in Path().rglob("*.json*")}
+    server.respond = lambda request: error(400, "No.")
+    assert run("--store", "none", *more).status == 1
+    assert {path: path.read_bytes() for path in kept} == kept
+
+
+def test_a_stage_whose_calls_fail_shows_in_the_report(run, server):
+    server.respond = lambda r: error(400, "No.") if r.role == "thinker" else doubling(r)
+    assert "Failed calls" in run().out
+    assert saved()["runs"][0]["failed_calls"] == {"thinker": 4}
+
+
+def test_a_verifier_that_seldom_gives_a_verdict_does_not_pass_the_gate(run, server):
+    samples = [{"text": text, "human_valid": True} for text in ("Clear.", "Murky.")]
+    source = write_recording({"question": "Why?", "samples": samples})
+    server.respond = lambda request: "Verdict: correct" if "Clear" in request.prompt else "Hmm."
+    assert run("--task", "verify", "--min-accuracy", 0.9, source=source).status == 4
+
+
 def test_one_budget_covers_every_method_and_the_run_resumes(run, server):
     priced = [
         "--method",
@@ -137,6 +159,8 @@ def test_a_faulty_suite_costs_nothing(run, server, text, complaint):
         ("in.csv", ["--split", "dev"], "only benchmarks"),
         ("in.csv", ["--task", "verify"], "not a recording"),
         ("in.csv", ["--export", "x.csv"], ".jsonl"),
+        ("in.csv", ["--export", "in.csv/x.jsonl"], "cannot be written"),
+        ("in.csv", ["--export", "x.jsonl", "--method", "php"], "cannot be replayed"),
     ],
 )
 def test_bad_usage_gets_one_line(run, server, source, more, complaint):

@@ -61,6 +61,7 @@ def test_faithful_cot_takes_the_programs_value_and_not_the_models_claim():
     ("program", "value"),
     [
         ("a = 0.1\nanswer = a + 0.2\nother = 1", Fraction(3, 10)),
+        ("a = 8\na //= 2\n`b = 3`\nprint(a + b)", 7),
         ("x = 7 // 2\nx += 7 % 2\nx *= -2", -8),
         ("answer = max(2^3, math.ceil(8.5)) + sqrt(16) + round(1.26, 1)", Fraction(143, 10)),
     ],
@@ -76,6 +77,9 @@ def test_arithmetic_is_exact(program, value):
         "answer = (1).real",
         "answer = 'a' * 3",
         "answer = True",
+        "a = 5\nfinal answer = a + 3",
+        "a = 5\nif a > 3: a = 7",
+        "a = 5\nif a > 3:  # big\n    a = 7",
         "answer = 9 ** 9 ** 9",
         "answer = 1e999",
         "answer = round(1, 10 ** 9)",

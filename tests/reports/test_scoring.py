@@ -54,7 +54,7 @@ def test_a_worked_example_of_the_answer_task(make):
         ]
     )
     scores, matrix = run.answers, run.verification
-    assert (run.questions, run.accuracy, run.mean_samples) == (5, 0.4, 3.2)
+    assert (run.questions, run.accuracy, run.mean_samples) == (5, 0.4, 2.8)
     assert [counts(scores.acc), counts(scores.acc_s)] == [(1, 5), (2, 5)]
     assert [counts(scores.acc_r), counts(scores.coverage)] == [(1, 2), (2, 5)]
     assert [counts(scores.any_sample), counts(scores.selected)] == [(3, 5), (1, 1)]

@@ -7,13 +7,21 @@ from thinksolve.cli.assembly import graph_arguments
 from thinksolve.cli.progress import RunProgress
 from thinksolve.cli.report_tables import show_report
 from thinksolve.cli.settings import load_settings
-from thinksolve.cli.terminal import counted, note, out, show_library_messages, warn
+from thinksolve.cli.terminal import (
+    counted,
+    note,
+    out,
+    show_library_messages,
+    warn,
+    warnings_as_lines,
+)
 from thinksolve.cli.whole_file import describe_spending, take_file_options
 from thinksolve.errors import AccuracyTooLow, InputError, ModelError
 from thinksolve.evals import Report, evaluate
 from thinksolve.evals.reports import Task
 
 
+@warnings_as_lines()
 def run(
     source: str,
     output: str,
@@ -47,7 +55,7 @@ def run(
             where = f" The report is in {summary.output}." if summary.output else ""
             note(describe_spending(summary, settings.budget) + where)
     assert summary is not None
-    if failed := sum(run.marks.failed for run in report.runs if run.task != "explain"):
+    if failed := sum(run.marks.failed for run in report.runs):
         raise ModelError(
             f"{counted(failed, 'question')} failed; the same command tries again. "
             f"{summary.first_failure}"
@@ -62,8 +70,9 @@ def run(
 
 def _check_accuracy(report: Report, least: float) -> None:
     for run in report.runs:
-        if (run.accuracy or 0) < least:
+        # Unlike Acc_v, this counts an unknown verdict as a miss.
+        if (score := run.marks.right / run.questions) < least:
             raise AccuracyTooLow(
-                f"'{run.name}' scores {run.accuracy or 0:.4g} on {run.source.label}, "
+                f"'{run.name}' scores {score:.4g} on {run.source.label}, "
                 f"below --min-accuracy {least:g}."
             )

@@ -4,6 +4,9 @@ import json
 import logging
 import re
 import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from pydantic import BaseModel
 from rich.console import Console
@@ -62,3 +65,11 @@ def show_library_messages() -> None:
     library = logging.getLogger("thinksolve")
     library.addHandler(_handler)
     library.setLevel(logging.INFO)
+
+
+@contextmanager
+def warnings_as_lines() -> Iterator[None]:
+    """Show Python warnings as our own, with no file name or source line."""
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: warn(str(message))
+        yield

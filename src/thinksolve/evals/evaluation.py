@@ -81,20 +81,22 @@ def evaluate(
         )
     if is_suite:
         suite = Suite.read(user_path(source))
-        folder = user_path(data_dir) if data_dir else user_path(source).parent
+        folders = [*([user_path(data_dir)] if data_dir else []), user_path(source).parent]
     else:
-        suite, folder = _suite_of_one(str(source), methods, task, split, subjects), Path()
+        suite, folders = _suite_of_one(str(source), methods, task, split, subjects), [Path()]
     policy = answering_cast_of(graph).policy if graph else arguments.get("policy") or Policy()
     file_options = {
         "columns": as_columns(columns or {}), "sheet": sheet, "encoding": encoding,
         "separator": separator, "header": header,
     }  # fmt: skip
     exams = [
-        load_exam(dataset, suite.task, data_dir, folder, file_options).subset(
+        load_exam(dataset, suite.task, data_dir, folders, file_options).subset(
             limit or suite.limit, policy.seed
         )
         for dataset in suite.datasets
     ]
+    if len({exam.source.label for exam in exams}) < len(exams):
+        raise InputError("Two of the suite's data sets have the same name. Rename one file.")
     if graph is None:
         arguments = _shared_by_variants(suite, arguments)
         trials = [
@@ -104,7 +106,7 @@ def evaluate(
         trials = [Trial("tsv", "tsv", "answer", exams[0], graph)]
     recording = _checked_export(export, trials)
     report = _run(suite.title, trials, policy.seed, _made_folder(output), budget, on_progress)
-    if recording:
+    if recording and _finished(report):
         cases = report.runs[0].cases
         write_recording(recording, ((c.id, c.question, c.gold, c.samples) for c in cases))
     return report
@@ -138,6 +140,10 @@ def _checked_export(export: str | Path | None, trials: list[Trial]) -> Path | No
     path, trial = user_path(export), trials[0]
     if len(trials) > 1 or trial.task != "answer":
         raise InputError("--export records one method's answers to one data set. Run that alone.")
+    if trial.method in ("php", "faithful-cot"):
+        raise InputError(f"The samples of {trial.method} do not vote, so they cannot be replayed.")
+    if path.is_dir() or any(parent.is_file() for parent in path.parents):
+        raise InputError(f"{path} cannot be written. Name a file in a folder.")
     if not path.name.endswith((".jsonl", ".jsonl.gz")):
         raise InputError("A recording's name must end in .jsonl or .jsonl.gz.")
     replayed = [
@@ -186,8 +192,10 @@ def _run(
         report = Report.of(title, runs, seed)
         if not meter.summary.rows_with_failed_calls:
             purse.close()
-        if folder:
+        if folder and _finished(report):
             report.save(folder)
+        elif folder and not _keep(report, folder):
+            folder = None
         meter.report(output=folder)
         return report
 
@@ -208,14 +216,15 @@ def _run_trial(trial: Trial, purse: Purse, meter: Meter, runs: list[Run]) -> Non
             runs.append(trial.scored(results, time.monotonic() - began))
 
 
-def _keep(partial: Report, folder: Path) -> bool:
-    """Save a stopped run's report, unless the folder has a fuller one."""
+def _keep(report: Report, folder: Path) -> bool:
+    """Save a report that is not whole, unless the folder has a fuller one."""
     with suppress(InputError):
-        earlier, now = (
-            sum(run.questions for run in r.runs) for r in (Report.load(folder), partial)
-        )
-        if earlier > now:
+        if _finished(Report.load(folder)) > _finished(report):
             log.warning("%s has a fuller report than this run does, so it is kept.", folder)
             return False
-    partial.save(folder)
+    report.save(folder)
     return True
+
+
+def _finished(report: Report) -> int:
+    return sum(run.questions - run.marks.failed for run in report.runs)

@@ -1,8 +1,9 @@
 """From a benchmark or a labelled file to the questions of an evaluation."""
 
 import logging
+import os
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -46,14 +47,16 @@ def load_exam(
     dataset: Dataset,
     task: Task,
     data_dir: str | Path | None,
-    folder: Path,
+    folders: Sequence[Path],
     file_options: Mapping[str, Any],
 ) -> Exam:
-    """A file's path is taken from `folder`."""
+    """A file's path is taken from the first of `folders` that has it."""
     if dataset.name in BENCHMARKS:
         exam = _benchmark(dataset, task, data_dir)
     else:
-        exam = _file(dataset, task, folder / user_path(dataset.name), file_options)
+        paths = [folder / user_path(dataset.name) for folder in folders]
+        path = next(filter(os.path.exists, paths), paths[0])
+        exam = _file(dataset, task, path, file_options)
     if task != "explain":
         return exam
     return replace(exam, items=[replace(item, given={"answer": item.gold}) for item in exam.items])

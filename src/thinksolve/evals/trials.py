@@ -28,7 +28,7 @@ class Trial:
 
     @classmethod
     def of(cls, variant: Variant, task: Task, exam: Exam, arguments: dict[str, Any]) -> "Trial":
-        arguments = variant.applied_to(arguments, str(exam.path))
+        arguments = variant.applied_to(arguments, str(exam.path or exam.source.name))
         if task == "answer":
             graph = build_method(variant.method, arguments)
         elif arguments["policy"].verify == "off":

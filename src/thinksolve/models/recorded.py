@@ -52,7 +52,9 @@ class RecordedBackend(Backend):
             raise CallFailed("unknown_model", f"it records no {role}. {_INSTEAD[role]}")
         samples = self._samples.get(_key(config["configurable"][QUESTION_KEY]))
         if samples is None:
-            raise CallFailed("unrecorded", "the recording has no such question and choices.")
+            raise CallFailed(
+                "unrecorded", "it has no question in these very words. Score the recording itself."
+            )
         if index >= len(samples):
             raise CallFailed("unrecorded", f"only {len(samples)} samples of it are recorded.")
         return _as_reply(samples[index])

@@ -37,6 +37,9 @@ def plan_and_solution(cast: Cast, state: Working, sample: Sample) -> tuple[str |
     plan, solution = state["thought"], solution.strip()
     if cast.policy.think == "inline":
         plan, solution = split_inline(solution)
+    elif plan:
+        # Small models often begin by repeating the plan.
+        solution = solution.removeprefix(f"Plan: {plan}").lstrip() or solution
     reasoning = (sample.reasoning or thinking).strip()
     if reasoning and len(solution) < _SHOWS_ITS_WORK:
         solution = f"{reasoning}\n{solution}"

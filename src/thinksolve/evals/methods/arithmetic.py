@@ -12,10 +12,10 @@ MAX_LINES = 200
 MAX_LINE_LENGTH = 500
 MAX_BITS = 1024
 
-_ASSIGNMENT = re.compile(r"\s*([^\W\d]\w*)\s*([-+*/]?)=(?!=)([^#]*)(?:#.*)?")
-_CODE = re.compile(
-    r"\s*(?:(?:if|elif|else|for|while|def|with|try)\b.*:\s*$|import |from \S+ import )"
-)
+_ASSIGNMENT = re.compile(r"([^\W\d]\w*)\s*(//|\*\*|[-+*/%]|)=(?!=)(.*)")
+_PRINT = re.compile(r"print\((.*)\)")
+# Skipping such a line as prose would turn a half-way value into the answer.
+_OTHER_CODE = re.compile(r"=|^(?:if|elif|else|for|while|def|with|try|return|import|from)\b")
 
 
 class NotArithmetic(Exception):
@@ -60,13 +60,19 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 
 
 def compute(program: str) -> Fraction:
-    """The value of `answer`, or of the last name set. Comments and prose are passed over."""
-    lines = program.splitlines()
-    if len(lines) > MAX_LINES or any(map(_CODE.match, lines)):
-        raise NotArithmetic("the program is not a short list of assignments")
+    """The value of `answer`, or else the last one set or printed. Prose is passed over."""
+    lines = [line.partition("#")[0].strip(" \t`") for line in program.splitlines()]
+    if len(lines) > MAX_LINES:
+        raise NotArithmetic("the program is too long")
     names: dict[str, Fraction] = {}
     last = None
-    for line in filter(None, map(_ASSIGNMENT.fullmatch, lines)):
+    for text in lines:
+        printed = _PRINT.fullmatch(text)
+        line = _ASSIGNMENT.fullmatch(f"printed = {printed[1]}" if printed else text)
+        if line is None:
+            if _OTHER_CODE.search(text):
+                raise NotArithmetic(f"cannot compute '{text[:80]}'")
+            continue
         last, update, expression = line.groups()
         source = f"{last} {update} ({expression})" if update else expression.strip()
         try:

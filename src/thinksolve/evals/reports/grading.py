@@ -64,7 +64,8 @@ def _explained(result: Explanation) -> dict[str, Any]:
         replied = any(sample.outcome != "failed" for sample in result.samples)
         mark = "wrong" if replied else "failed"
     elif result.passed is None:
-        mark = "unknown"
+        unchecked = any(failure.role == "verifier" for failure in result.failures)
+        mark = "failed" if unchecked else "unknown"
     else:
         mark = "right" if result.passed else "wrong"
     return {

@@ -171,6 +171,8 @@ class Run(Record):
     first_error: Rate | None = None
     explanation: ExplainMetrics | None = None
     subjects: dict[str, Rate] = Field(default_factory=dict)
+    failed_calls: dict[str, int] = Field(default_factory=dict)
+    """Role -> calls that gave no reply."""
     usage: Usage
     seconds: float
     cases: list[GradedCase] = Field(default_factory=list)

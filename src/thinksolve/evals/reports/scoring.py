@@ -47,7 +47,7 @@ def score_run(
         setup=setup,
         questions=len(graded),
         accuracy=headline.value,
-        mean_samples=len(samples) / len(graded) if graded else 0.0,
+        mean_samples=(len(samples) - kinds["failed"]) / len(graded) if graded else 0.0,
         headline=headline,
         marks=Marks.model_validate(Counter(case.mark for case in graded)),
         samples=SampleCounts.model_validate(kinds),
@@ -55,6 +55,7 @@ def score_run(
             subject: _headline([case for case in graded if case.subject == subject], task)
             for subject in subjects
         },
+        failed_calls=Counter(failure.role for case in cases for failure in case.result.failures),
         usage=_usage([case.result.usage for case in cases]),
         seconds=seconds,
         cases=graded,

@@ -39,6 +39,7 @@ def run_tables(runs: Sequence[Run]) -> list[Table]:
         _table("Explanations", runs, _explanation),
         _table("Questions counted apart", runs, _lost_questions),
         _table("Samples counted apart", runs, _lost_samples),
+        _table("Failed calls", runs, _failed_calls),
         _table("Cost", runs, _cost),
     ]
     return [table for table in tables if table.rows]
@@ -208,6 +209,10 @@ def _lost_samples(run: Run) -> Cells:
     if not (counts.unreadable or counts.truncated or counts.refused or counts.failed):
         return {}
     return {Column(name.capitalize()): number(count) for name, count in counts}
+
+
+def _failed_calls(run: Run) -> Cells:
+    return {Column(role.capitalize()): number(count) for role, count in run.failed_calls.items()}
 
 
 def _cost(run: Run) -> Cells:
