@@ -62,6 +62,7 @@ def test_faithful_cot_takes_the_programs_value_and_not_the_models_claim():
     [
         ("a = 0.1\nanswer = a + 0.2\nother = 1", Fraction(3, 10)),
         ("a = 8\na //= 2\n`b = 3`\nprint(a + b)", 7),
+        ("x = 3 * 18 = 55", 54),
         ("x = 7 // 2\nx += 7 % 2\nx *= -2", -8),
         ("answer = max(2^3, math.ceil(8.5)) + sqrt(16) + round(1.26, 1)", Fraction(143, 10)),
     ],

@@ -13,6 +13,7 @@ MAX_LINE_LENGTH = 500
 MAX_BITS = 1024
 
 _ASSIGNMENT = re.compile(r"([^\W\d]\w*)\s*(//|\*\*|[-+*/%]|)=(?!=)(.*)")
+_CLAIMED_RESULT = re.compile(r"(?<=[\d)]) ?=(?!=)")
 _PRINT = re.compile(r"print\((.*)\)")
 # Skipping such a line as prose would turn a half-way value into the answer.
 _OTHER_CODE = re.compile(r"=|^(?:if|elif|else|for|while|def|with|try|return|import|from)\b")
@@ -74,6 +75,8 @@ def compute(program: str) -> Fraction:
                 raise NotArithmetic(f"cannot compute '{text[:80]}'")
             continue
         last, update, expression = line.groups()
+        # In "x = 3 * 18 = 54", the model's own result is not wanted.
+        expression = _CLAIMED_RESULT.split(expression)[0]
         source = f"{last} {update} ({expression})" if update else expression.strip()
         try:
             if len(source) > MAX_LINE_LENGTH:
