@@ -187,7 +187,7 @@ def test_the_verify_task_judges_the_publishers_steps_against_their_labels(run, s
         {"text": "Fine.", "human_valid": False},
     ]
     source = write_recording({"id": "1", "question": "Why?", "gold": "1", "samples": samples})
-    server.respond = lambda request: f"Verdict: {'in' * request.prompt.endswith('Slip.')}correct"
+    server.respond = lambda request: f"Verdict: {'in' * ('check: Slip' in request.prompt)}correct"
     assert run("--task", "verify", "--verify", "steps", source=source).status == 0
     scores = saved()["runs"][0]
     assert [scores["verification"][cell] for cell in ("tt", "tf", "ft", "ff")] == [1, 0, 1, 1]
