@@ -9,9 +9,11 @@ from pydantic import Field
 from thinksolve.checked import Checked
 
 MAX_SAMPLES = 1000
+STOP_LEAD = 3
 
 ThinkMode = Literal["shared", "inline", "off"]
 VerifyMode = Literal["whole", "steps", "off"]
+WhenUnsure = Literal["act", "answer"]
 
 
 class Policy(Checked):
@@ -19,7 +21,7 @@ class Policy(Checked):
 
     samples: int = Field(default=10, ge=1, le=MAX_SAMPLES)
     """The most samples to draw."""
-    stop_lead: int | None = Field(default=3, ge=1)
+    stop_lead: int | None = Field(default=STOP_LEAD, ge=1)
     """Stop once the leader is this far ahead or cannot be caught. None draws all at once."""
     threshold: float = Field(default=0.5, ge=0, le=1)
     """The selector decides when the leader's share is below this."""
@@ -27,12 +29,18 @@ class Policy(Checked):
     """Whether the selector also decides a tie. Otherwise the earliest sample wins it."""
     think: ThinkMode = "shared"
     verify: VerifyMode = "whole"
+    accept: float | None = Field(default=None, ge=0, le=1)
+    """An answer with less confidence is unsure. With no level, an unsettled vote's answer is."""
+    heed_verdict: bool = False
+    """Whether an answer that the verifier rejects is unsure too."""
+    when_unsure: WhenUnsure = "act"
+    """To act is to escalate if there is a fallback, or else to abstain below the level."""
     seed: int = 0
 
     @classmethod
     def paper(cls, **changes: Any) -> Self:
         """Algorithm 1 of the Think-Solve-Verify paper: ten samples at once, threshold 0.5."""
-        return cls(**{"stop_lead": None, "select_ties": False, **changes})
+        return cls(**{"stop_lead": None, "select_ties": False, "when_unsure": "answer", **changes})
 
     @classmethod
     def adaptive(cls, **changes: Any) -> Self:

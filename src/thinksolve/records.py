@@ -15,7 +15,7 @@ MAX_QUESTION_CHARACTERS = 100_000
 MAX_CONTEXT_CHARACTERS = 1_000_000
 MAX_CHOICES = 100
 
-RoleName = Literal["thinker", "solver", "selector", "verifier"]
+RoleName = Literal["thinker", "solver", "selector", "verifier", "fallback"]
 Outcome = Literal["ok", "unreadable", "truncated", "refused", "failed"]
 Status = Literal["answered", "escalated", "abstained", "failed"]
 DecidedBy = Literal["vote", "selector", "human", "fallback"]
@@ -69,6 +69,9 @@ class Reply(Record):
     output_tokens: int | None = None
     cache_read_tokens: int = 0
     cache_write_tokens: int = 0
+    mean_logprob: float | None = None
+    min_logprob: float | None = None
+    """Over the reply's tokens, where the model reports them."""
 
 
 class Failure(Record):
@@ -97,6 +100,8 @@ class Sample(Record):
     answer: str | None
     outcome: Outcome
     stated_confidence: float | None = None
+    mean_logprob: float | None = None
+    min_logprob: float | None = None
     reasoning: str | None = None
     seed: int | None = None
     error: str | None = None
@@ -177,6 +182,8 @@ class Result(Record):
     thought: str | None = None
     solution: str | None = None
     samples: list[Sample] = Field(default_factory=list)
+    fallback: Sample | None = None
+    """The fallback's attempt, if it was called."""
     verdict: Verdict | None = None
     usage: Usage = Usage()
     reason: str | None = None

@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from langchain_core.runnables import Runnable
+from langgraph.types import Checkpointer
 
 from thinksolve.cli.settings import Settings
 from thinksolve.cli.terminal import note, warn
 from thinksolve.errors import InputError
 from thinksolve.graph.answering import build_graph
-from thinksolve.graph.casting import GREEDY_WARNING, solver_roles
+from thinksolve.graph.casting import SetupWarning, solver_roles
 from thinksolve.graph.explaining import build_explain_graph
 from thinksolve.home import user_path
 from thinksolve.models.role import Role
@@ -22,17 +23,17 @@ from thinksolve.records import Example
 _LIMITS = ("max_tokens", "context_window")
 
 
-def answering_graph(settings: Settings) -> Runnable[Any, Any]:
+def answering_graph(settings: Settings, checkpointer: Checkpointer = None) -> Runnable[Any, Any]:
     with warnings.catch_warnings():
-        # The commands show this warning in their own form.
-        warnings.filterwarnings("ignore", GREEDY_WARNING)
-        return build_graph(**graph_arguments(settings))
+        # The commands show these warnings in their own form.
+        warnings.simplefilter("ignore", SetupWarning)
+        return build_graph(**graph_arguments(settings), checkpointer=checkpointer)
 
 
 def explaining_graph(settings: Settings) -> Runnable[Any, Any]:
     # A role's own prompt in a settings file is written for answering.
     arguments = graph_arguments(settings)
-    del arguments["selector"]
+    del arguments["selector"], arguments["fallback"]
     arguments["solver"] = [_without_prompt(role) for role in solver_roles(arguments["solver"])]
     if arguments["verifier"]:
         arguments["verifier"] = _without_prompt(arguments["verifier"])
@@ -57,12 +58,14 @@ def warm_up(graph: Any, settings: Settings) -> None:
 
 def graph_arguments(settings: Settings) -> dict[str, Any]:
     """The arguments of `build_graph`."""
-    solvers, selector = settings.solver or [Role(DEFAULT_MODEL)], settings.selector
+    solvers = settings.solver or [Role(DEFAULT_MODEL)]
+    selector, fallback = settings.selector, settings.fallback
     return {
         "solver": [settings.applied_to(role, "temperature", *_LIMITS) for role in solvers],
         "thinker": _helper(settings.thinker, settings),
         "verifier": _helper(settings.verifier, settings),
         "selector": selector if isinstance(selector, str) else _helper(selector, settings),
+        "fallback": None if isinstance(fallback, str) else _helper(fallback, settings),
         "policy": settings.chosen_policy(),
         "examples": _read_examples(Path(settings.examples)) if settings.examples else (),
         "prompts": settings.prompts,

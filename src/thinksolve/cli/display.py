@@ -7,9 +7,11 @@ from rich.table import Table
 from rich.text import Text
 
 from thinksolve.cli.terminal import counted, dollars, out, plain
+from thinksolve.confidence.doubt import basis_of
 from thinksolve.records import Check, Explanation, Question, Result, Usage
 
 _BAR_WIDTH = 12
+_PICKED = {"selector": "; picked by the selector", "human": "; picked by you"}
 _JUDGEMENTS = {True: ("passed", "green"), False: ("failed", "red"), None: ("unknown", "yellow")}
 
 
@@ -35,6 +37,7 @@ def show_result(result: Result, question: Question, seconds: float) -> Renderabl
         ("", ""),
         ("Answer", _answer(result, question)),
         ("Confidence", _confidence(result)),
+        (result.status.capitalize(), _text(result.reason) if result.answer is not None else None),
     ]
     return _grid(rows)
 
@@ -47,7 +50,7 @@ def show_explanation(
         [
             ("Plan", _text(explanation.thought)),
             ("Solution", _text(explanation.solution)),
-            ("Reaches", plain(_named(explanation.answer, question), "bold")),
+            ("Reaches", plain(named(explanation.answer, question), "bold")),
             ("Logic check", _check(logic) if logic else None),
             ("Calculation check", _check(calculation) if calculation else None),
             ("Used", plain(f"{describe_usage(explanation.usage)}, {seconds:.1f} s", "dim")),
@@ -77,14 +80,18 @@ def _text(text: str | None) -> Text | None:
     return plain(text) if text else None
 
 
-def _named(answer: str, question: Question) -> str:
+def named(answer: str, question: Question) -> str:
     return f"({answer}) {question.choices[answer]}" if question.choices else answer
 
 
 def _answer(result: Result, question: Question) -> Text:
     if result.answer is None:
         return plain(f"None ({result.status}). {result.reason}", "bold yellow")
-    answer = plain(_named(result.answer, question), "bold")
+    if result.status == "abstained":
+        return plain(f"None. The best guess is {named(result.answer, question)}", "bold yellow")
+    answer = plain(named(result.answer, question), "bold")
+    if result.fallback:
+        return Text.assemble(answer, plain(f"  (from the fallback, {result.fallback.model})"))
     if result.verdict and result.verdict.passed is False:
         return Text.assemble(answer, ("  (the verifier objects)", "red"))
     return answer
@@ -95,18 +102,17 @@ def _confidence(result: Result) -> Text | None:
         return None
     if result.confidence is None:
         return Text("unknown: one sample has nothing to agree with")
-    voters = sum(sample.outcome != "failed" for sample in result.samples)
-    picked = "; picked by the selector" if result.decided_by == "selector" else ""
-    return Text(
-        f"{result.confidence:.0%}, uncalibrated "
-        f"({result.votes[result.answer]} of {voters} samples{picked})"
-    )
+    kind, _, source = basis_of(result).partition(", ")
+    picked = _PICKED.get(result.decided_by or "", "")
+    # Only a unanimous share is 100%. Rounding must not make a probability look like that.
+    shown = result.confidence if result.confidence == 1 else min(result.confidence, 0.99)
+    return Text(f"{shown:.0%}, {kind} ({source}{picked})")
 
 
 def _votes(result: Result, question: Question) -> Table:
     lost = Counter(sample.outcome for sample in result.samples if sample.outcome != "ok")
     lines = [
-        (count, _named(answer, question), "green" if answer == result.answer else "")
+        (count, named(answer, question), "green" if answer == result.answer else "")
         for answer, count in result.votes.items()
     ]
     lines += [(count, f"({outcome})", "yellow") for outcome, count in lost.most_common()]

@@ -7,9 +7,12 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from langchain_core.runnables import Runnable
+from langchain_core.runnables import Runnable, RunnableConfig
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.types import Command
 
 from thinksolve.cli.assembly import answering_graph, explaining_graph, warm_up
+from thinksolve.cli.consulting import ask_the_person
 from thinksolve.cli.display import show_explanation, show_result
 from thinksolve.cli.settings import Settings, load_settings
 from thinksolve.cli.terminal import err, out, print_json, show_library_messages, warn
@@ -23,7 +26,9 @@ _ACTIVITIES = {
     "select": "Settling a split vote",
     "verify": "Checking",
     "check": "Checking",
+    "escalate": "Asking the fallback",
 }
+_THREAD: RunnableConfig = {"configurable": {"thread_id": "ask"}}
 
 
 def ask(
@@ -31,7 +36,14 @@ def ask(
 ) -> int:
     task = _task(question, choices, context)
     settings = load_settings(**options)
-    return _answer(answering_graph(settings), settings, task, {}, None if as_json else show_result)
+    asks_a_person = settings.selector == "human"
+    if asks_a_person and question == "-" and not sys.stdin.isatty():
+        raise InputError(
+            "Standard input cannot give both the question and a person's pick. "
+            "Give the question as an argument."
+        )
+    graph = answering_graph(settings, InMemorySaver() if asks_a_person else None)
+    return _answer(graph, settings, task, {}, None if as_json else show_result)
 
 
 def explain(
@@ -77,6 +89,8 @@ def _answer(
     began = time.monotonic()
     asked = {"question": task.text, "choices": task.choices, "context": task.context, **more}
     result = asyncio.run(_watch(graph, asked))
+    while isinstance(result, dict):
+        result = asyncio.run(_watch(graph, Command(resume=ask_the_person(result, task))))
     if show is None:
         print_json(result)
     elif result.status != "failed":
@@ -94,14 +108,17 @@ def _answer(
     return 0
 
 
-async def _watch(graph: Runnable[Any, Any], asked: dict[str, Any]) -> Result | Explanation:
-    """Run the graph, with a line that says what it is doing."""
+async def _watch(graph: Runnable[Any, Any], asked: object) -> Result | Explanation | dict[str, Any]:
+    """Run the graph to its result or to a request for a person, saying what it is doing."""
+    result: Result | Explanation | dict[str, Any]
     solved = 0
     with err.status("Starting", spinner="line") as status:
-        async for event in graph.astream(asked, stream_mode="tasks"):
+        async for event in graph.astream(asked, _THREAD, stream_mode="tasks"):
             update = event.get("result") or {}
             if "result" in update:
-                result: Result | Explanation = update["result"]
+                result = update["result"]
+            if event.get("interrupts"):
+                result = event["interrupts"][-1]["value"]
             solved += event["name"] == "solve" and bool(update)
             if activity := _ACTIVITIES.get(event["name"]):
                 status.update(f"{activity} ({solved} done)" if activity == "Solving" else activity)

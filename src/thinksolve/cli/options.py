@@ -32,7 +32,16 @@ graph_options = _together(
     ),
     option("--thinker", metavar="SPEC", help="Writes the plan.  [default: the first solver]"),
     option("--verifier", metavar="SPEC", help="Checks the work.  [default: the first solver]"),
-    option("--selector", metavar="SPEC|none", help="Settles split votes.  [default: likewise]"),
+    option(
+        "--selector", metavar="SPEC|none|human", help="Settles split votes.  [default: likewise]"
+    ),
+    option("--fallback", metavar="SPEC|none", help="A stronger model, for unsure answers."),
+    option(
+        "--accept",
+        type=float,
+        metavar="LEVEL",
+        help="Below this confidence, from 0 to 1, escalate or abstain.",
+    ),
     option(
         "--policy",
         type=click.Choice(["adaptive", "paper"]),

@@ -12,13 +12,14 @@ from thinksolve.errors import InputError
 from thinksolve.home import default_store, user_path
 from thinksolve.models.prices import checked_prices
 from thinksolve.models.role import Role
-from thinksolve.policy import Policy, ThinkMode, VerifyMode
+from thinksolve.policy import Policy, ThinkMode, VerifyMode, WhenUnsure
 from thinksolve.prompts.library import names_a_file
 
 DEFAULT_CONFIG = Path("thinksolve.toml")
 
 _PATH_KEYS = ("store", "prompts", "examples")
-_ROLE_KEYS = ("solver", "thinker", "verifier", "selector")
+_ROLE_KEYS = ("solver", "thinker", "verifier", "selector", "fallback")
+_INSTEAD_OF_A_MODEL = {"selector": ("none", "human"), "fallback": ("none",)}
 _MERGED_KEYS = ("price", "key_env")
 
 
@@ -26,13 +27,17 @@ class Settings(Checked):
     solver: list[Role] = Field(default_factory=list)
     thinker: Role | None = None
     verifier: Role | None = None
-    selector: Role | Literal["none"] | None = None
+    selector: Role | Literal["none", "human"] | None = None
+    fallback: Role | Literal["none"] | None = None
     policy: Literal["adaptive", "paper"] = "adaptive"
     samples: int | None = None
     stop_lead: int | None = None
     threshold: float | None = None
     think: ThinkMode | None = None
     verify: VerifyMode | None = None
+    accept: float | None = None
+    heed_verdict: bool | None = None
+    when_unsure: WhenUnsure | None = None
     seed: int | None = None
     temperature: float | None = Field(default=None, ge=0)
     max_tokens: int | None = Field(default=None, ge=1)
@@ -52,10 +57,10 @@ class Settings(Checked):
     def _one_or_several(cls, given: object) -> list[Role]:
         return [_as_role(each) for each in (given if isinstance(given, list | tuple) else [given])]
 
-    @field_validator("thinker", "verifier", "selector", mode="before")
+    @field_validator("thinker", "verifier", "selector", "fallback", mode="before")
     @classmethod
     def _spec_or_table(cls, given: object, info: Any) -> object:
-        return given if (info.field_name, given) == ("selector", "none") else _as_role(given)
+        return given if given in _INSTEAD_OF_A_MODEL.get(info.field_name, ()) else _as_role(given)
 
     @field_validator("price", mode="before")
     @classmethod

@@ -31,6 +31,7 @@ def run(file: str, output: str, **options: Any) -> int:
         progress.stop()
         if progress.latest and (progress.latest.finished or progress.latest.budget_used):
             _print_summary(progress.latest, settings.budget)
+            note("Confidence is uncalibrated: not a probability. 'thinksolve calibrate' fits one.")
             if progress.latest.finished < progress.latest.rows and settings.store_path():
                 note("The same command resumes, and pays for no stored reply again.")
     return _exit_status(summary)

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Self
 
-from thinksolve.policy import Policy
-from thinksolve.records import Record
+from thinksolve.policy import STOP_LEAD, Policy
+from thinksolve.records import Record, Result
 
 
 class Tally(Record):
@@ -19,6 +19,11 @@ class Tally(Record):
         """Count answers in the order drawn. None is a sample with no answer."""
         counts = Counter(answer for answer in answers if answer is not None)
         return cls(votes=dict(counts.most_common()), voters=len(answers))
+
+    @classmethod
+    def behind(cls, result: Result) -> Self:
+        voters = sum(sample.outcome != "failed" for sample in result.samples)
+        return cls(votes=result.votes, voters=voters)
 
     @property
     def leader(self) -> str | None:
@@ -41,6 +46,13 @@ def next_wave(tally: Tally, drawn: int, policy: Policy) -> int:
     to_reach_the_lead = policy.stop_lead - tally.lead
     to_be_uncatchable = (left - tally.lead) // 2 + 1
     return max(0, min(to_reach_the_lead, to_be_uncatchable, left))
+
+
+def is_unsettled(tally: Tally, drawn: int, policy: Policy) -> bool:
+    """Whether the cap ended the vote, with dissent and without the lead that would settle it."""
+    is_unanimous = tally.lead == tally.voters > 1
+    has_the_lead = tally.lead >= (policy.stop_lead or STOP_LEAD)
+    return drawn >= policy.samples and not (has_the_lead or is_unanimous)
 
 
 def is_split(tally: Tally, policy: Policy) -> bool:

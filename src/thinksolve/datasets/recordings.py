@@ -39,7 +39,7 @@ def write_recording(
 
 
 def _line(name: str, question: Question, gold: str, samples: Sequence[Sample]) -> dict[str, Any]:
-    kept = {"text", "model", "outcome", "reasoning"}
+    kept = {"text", "model", "outcome", "reasoning", "mean_logprob", "min_logprob"}
     return {
         "id": name,
         "question": question.text,

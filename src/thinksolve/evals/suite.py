@@ -15,7 +15,7 @@ from thinksolve.evals.reports import Task
 from thinksolve.graph.casting import solver_roles
 from thinksolve.policy import Policy, ThinkMode, VerifyMode
 
-ROLES = ("solver", "thinker", "verifier", "selector")
+ROLES = ("solver", "thinker", "verifier", "selector", "fallback")
 
 
 class Dataset(Checked):
@@ -34,9 +34,12 @@ class Variant(Checked):
     thinker: str | None = None
     verifier: str | None = None
     selector: str | None = None
+    fallback: str | None = None
     policy: Literal["adaptive", "paper"] | None = None
     samples: int | None = None
     threshold: float | None = None
+    stop_lead: int | None = None
+    accept: float | None = None
     think: ThinkMode | None = None
     verify: VerifyMode | None = None
     temperature: float | None = Field(default=None, ge=0)
@@ -62,7 +65,7 @@ class Variant(Checked):
         fields = (arguments.get("policy") or Policy.adaptive()).model_dump()
         if self.policy:
             preset = Policy.paper() if self.policy == "paper" else Policy.adaptive()
-            fields |= preset.model_dump(include={"stop_lead", "select_ties"})
+            fields |= preset.model_dump(include={"stop_lead", "select_ties", "when_unsure"})
         fields |= self.model_dump(include=set(Policy.model_fields), exclude_none=True)
         return changed | {"policy": Policy(**fields)}
 

@@ -1,5 +1,6 @@
 """A trial is one variant on one exam, built and ready to run."""
 
+import logging
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +16,11 @@ from thinksolve.graph.explaining import build_explain_graph
 from thinksolve.nodes.cast import Cast
 from thinksolve.prompts.template import Template
 from thinksolve.records import Explanation, Result
-from thinksolve.runs.batch import cast_of
+from thinksolve.runs.batch import cast_of, unattended_cast_of
+
+log = logging.getLogger(__name__)
+
+_ONLY_FOR_TSV = ("fallback", "calibration")
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,8 @@ class Trial:
     @classmethod
     def of(cls, variant: Variant, task: Task, exam: Exam, arguments: dict[str, Any]) -> "Trial":
         arguments = variant.applied_to(arguments, str(exam.path or exam.source.name))
+        if (task, variant.method) != ("answer", "tsv"):
+            arguments = _always_answering(arguments, variant.name)
         if task == "answer":
             graph = build_method(variant.method, arguments)
         elif arguments["policy"].verify == "off":
@@ -37,7 +44,7 @@ class Trial:
             graph = build_explain_graph(**{k: v for k, v in arguments.items() if k != "selector"})
         else:
             graph = build_judging_graph(arguments)
-        replays = any(seat.backend.is_recorded for seat in cast_of(graph).solvers)
+        replays = any(seat.backend.is_recorded for seat in unattended_cast_of(graph).solvers)
         if replays and (
             task == "explain" or variant.method not in ("tsv", "self-consistency", "cot")
         ):
@@ -85,6 +92,15 @@ class Trial:
             policy=self.cast.policy,
             origin="recorded" if replayed else "live",
         )
+
+
+def _always_answering(arguments: dict[str, Any], name: str) -> dict[str, Any]:
+    """A baseline that escalated or abstained would no longer be that baseline."""
+    policy = arguments["policy"]
+    if policy.accept is not None or any(arguments.get(key) for key in _ONLY_FOR_TSV):
+        log.warning("'%s' runs without the fallback, calibration and acceptance level.", name)
+    kept = {key: value for key, value in arguments.items() if key not in _ONLY_FOR_TSV}
+    return kept | {"policy": policy.model_copy(update={"accept": None, "heed_verdict": False})}
 
 
 def _as_text(template: Template) -> str:

@@ -2,7 +2,7 @@
 
 read -> think -> solve (one Send a sample) -> vote -+-> solve             another wave
                                                     +-> select -> verify  the vote is split
-                                                    +-> verify -> decide
+                                                    +-> verify -> decide -> escalate  it is unsure
 """
 
 from collections.abc import Mapping, Sequence
@@ -15,17 +15,19 @@ from langgraph.types import Checkpointer, Send
 
 from thinksolve.confidence.tally import is_split, next_wave
 from thinksolve.graph.casting import ExampleLike, cast_for_answering
-from thinksolve.graph.plumbing import CastGraph, cannot_go_on, fan_out
+from thinksolve.graph.plumbing import CastGraph, cannot_go_on
 from thinksolve.models.role import ModelLike
 from thinksolve.nodes.cast import Cast
-from thinksolve.nodes.decide import decide
+from thinksolve.nodes.consult import consult
+from thinksolve.nodes.decide import decide, is_bound_to_escalate
+from thinksolve.nodes.escalate import escalate
 from thinksolve.nodes.read import read
 from thinksolve.nodes.select import select
-from thinksolve.nodes.solve import solve
 from thinksolve.nodes.state import Answered, Asked, Assignment, State
 from thinksolve.nodes.think import think
 from thinksolve.nodes.verify import verify
 from thinksolve.nodes.vote import vote
+from thinksolve.nodes.wave import assignments, solve_in_wave
 from thinksolve.policy import Policy
 
 
@@ -35,6 +37,7 @@ def build_graph(
     thinker: ModelLike | None = None,
     verifier: ModelLike | None = None,
     selector: ModelLike | None = None,
+    fallback: ModelLike | None = None,
     policy: Policy | None = None,
     examples: Sequence[ExampleLike] = (),
     prompts: str | Path | None = None,
@@ -50,7 +53,9 @@ def build_graph(
     Args:
         solver: A spec, LangChain model or `Role`, or several to use in rotation. The default is
             a small embedded model. A role that is not named uses the first solver's model.
-        selector: Settles split votes. "none" lets the most frequent answer stand.
+        selector: Settles split votes. "none" lets the most frequent answer stand, and "human"
+            pauses the graph for a person, which needs a checkpointer.
+        fallback: A stronger model, which answers where the vote is unsure.
         policy: Defaults to `Policy.adaptive()`.
         examples: Worked examples for the thinker and solvers, in place of the built-in ones.
         prompts: A folder of templates that replace the built-in ones of the same name.
@@ -64,15 +69,16 @@ def build_graph(
         InputError: A model, template or setting cannot be used.
     """
     cast = cast_for_answering(
-        solver, thinker, verifier, selector, policy=policy, examples=examples, prompts=prompts,
-        store=store, prices=prices, keys=keys, concurrency=concurrency, timeout=timeout,
+        solver, thinker, verifier, selector, fallback, policy=policy, examples=examples,
+        prompts=prompts, store=store, prices=prices, keys=keys, concurrency=concurrency,
+        timeout=timeout,
     )  # fmt: skip
     graph = CastGraph(cast, State, Asked, Answered)
     planned = "think" if cast.thinker else "read"
     settled = "verify" if cast.verifier else "decide"
 
     graph.add_step("read", read, Asked)
-    graph.add_step("solve", solve, Assignment)
+    graph.add_step("solve", solve_in_wave, Assignment)
     graph.add_step("vote", vote)
     graph.add_step("decide", decide)
 
@@ -83,13 +89,16 @@ def build_graph(
     graph.add_route(planned, after_thinking, ["solve", "decide"])
     graph.add_edge("solve", "vote")
     graph.add_route("vote", after_voting, ["solve", "select", "verify", "decide"])
-    if cast.selector:
-        graph.add_step("select", select)
+    if cast.selector or cast.asks_a_person:
+        graph.add_step("select", consult if cast.asks_a_person else select)
         graph.add_edge("select", settled)
     if cast.verifier:
         graph.add_step("verify", verify)
         graph.add_edge("verify", "decide")
-    graph.add_edge("decide", END)
+    if cast.fallback:
+        graph.add_step("escalate", escalate)
+        graph.add_route("decide", after_deciding, ["escalate", END])
+    graph.add_edge("escalate" if cast.fallback else "decide", END)
     return graph.finish("thinksolve", checkpointer)
 
 
@@ -98,14 +107,24 @@ def after_thinking(cast: Cast, state: State) -> list[Send] | str:
         return "decide"
     # However soon the vote settles, every solver in a mix gets a say.
     everyone = min(len(cast.solvers), cast.policy.samples)
-    return fan_out(state, max(everyone, next_wave(state["tally"], 0, cast.policy)))
+    return _send_wave(cast, state, max(everyone, next_wave(state["tally"], 0, cast.policy)))
 
 
 def after_voting(cast: Cast, state: State) -> list[Send] | str:
     tally = state["tally"]
     wave = next_wave(tally, len(state["samples"]), cast.policy)
     if wave and not cannot_go_on(cast, state):
-        return fan_out(state, wave)
-    if cast.selector and is_split(tally, cast.policy):
+        return _send_wave(cast, state, wave)
+    if is_bound_to_escalate(cast, state):
+        return "decide"
+    if (cast.selector or cast.asks_a_person) and is_split(tally, cast.policy):
         return "select"
     return "verify" if cast.verifier and state["chosen"] else "decide"
+
+
+def after_deciding(cast: Cast, state: State) -> str:
+    return "escalate" if state["unsure"] else END
+
+
+def _send_wave(cast: Cast, state: State, count: int) -> list[Send]:
+    return [Send("solve", assignment) for assignment in assignments(cast, state, count)]

@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -27,11 +27,16 @@ Solvers = ModelLike | Sequence[ModelLike] | None
 GREEDY_WARNING = "Solvers at temperature 0 write copies of one sample, so agreement means little."
 
 
+class SetupWarning(UserWarning):
+    """The graph works, but not as its settings suggest. Each result repeats the warning."""
+
+
 def cast_for_answering(
     solver: Solvers = None,
     thinker: ModelLike | None = None,
     verifier: ModelLike | None = None,
     selector: ModelLike | None = None,
+    fallback: ModelLike | None = None,
     **settings: Any,
 ) -> Cast:
     director = _Director(solver, **settings)
@@ -44,13 +49,18 @@ def cast_for_answering(
         role = director.role(verifier)
         seat = director.seat("verifier", role, {"solution": judged}, {"thought": "verify_thought"})
         cast = replace(cast, verifier=seat)
-    if not (isinstance(selector, str) and selector == "none"):
+    if isinstance(selector, str) and selector in ("none", "human"):
+        cast = replace(cast, asks_a_person=selector == "human")
+    else:
         seat = director.seat("selector", director.role(selector), {"select": "select"})
         cast = replace(cast, selector=seat)
-    if _draws_copies(cast):
-        warnings.warn(GREEDY_WARNING, stacklevel=3)
-        cast = replace(cast, warnings=(GREEDY_WARNING,))
-    return director.with_store(cast)
+    if fallback is not None and not (isinstance(fallback, str) and fallback == "none"):
+        seat = director.seat("fallback", _as_role(fallback), {"without_plan": "solve"})
+        cast = replace(cast, fallback=seat)
+    cautions = tuple(_cautions(cast))
+    for caution in cautions:
+        warnings.warn(caution, SetupWarning, stacklevel=3)
+    return director.with_store(replace(cast, warnings=cautions))
 
 
 def cast_for_explaining(
@@ -168,8 +178,19 @@ def _as_example(example: ExampleLike) -> Example:
     return example if isinstance(example, Example) else Example(**example)
 
 
+def _cautions(cast: Cast) -> Iterator[str]:
+    policy = cast.policy
+    if _draws_copies(cast):
+        yield GREEDY_WARNING
+    if policy.when_unsure == "answer" and (cast.fallback or policy.accept is not None):
+        yield (
+            "This policy answers even when it is unsure, so it neither escalates nor abstains. "
+            "Use the adaptive policy, or set when_unsure to 'act'."
+        )
+
+
 def _draws_copies(cast: Cast) -> bool:
-    drawn = (cast.solvers[index % len(cast.solvers)] for index in range(cast.policy.samples))
+    drawn = map(cast.solver_of, range(cast.policy.samples))
     requests = Counter(
         (id(seat.backend), tuple(seat.templates.values())) for seat in drawn if seat.is_greedy
     )

@@ -8,7 +8,7 @@ from typing import Any
 from langchain_core.runnables import RunnableConfig, RunnableLambda
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
-from langgraph.graph import StateGraph
+from langgraph.graph import END, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Checkpointer, Send
 
@@ -52,7 +52,7 @@ class CastGraph(StateGraph[Any, None, Any, Any]):
 
     def finish(self, name: str, saver: Checkpointer) -> CompiledStateGraph[Any, None, Any, Any]:
         for source, route, targets in self._routes:
-            present = [target for target in targets if target in self.nodes]
+            present = [target for target in targets if target in (*self.nodes, END)]
             self.add_conditional_edges(source, self._bound(route), present)
         compiled = self.compile(checkpointer=_knowing_our_records(saver), name=name)
         # Left alone, `invoke` runs only a handful of Sends at a time.

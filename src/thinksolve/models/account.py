@@ -101,7 +101,7 @@ class Account:
 
     async def _set_aside(self, seat: Seat, turns: Sequence[Turn], needs_room: bool) -> Hold:
         price, cap = seat.price, seat.max_tokens or 0
-        if self.budget is None or price is None:
+        if self.budget is None or price is None or seat.backend.is_recorded:
             return Hold(0.0)
         kind = seat.role, seat.backend.label
         read = _FORMAT_TOKENS + sum(len(text.encode()) + _FORMAT_TOKENS_A_TURN for _, text in turns)

@@ -22,6 +22,7 @@ from thinksolve.store.calls import CallStore
 # Fewer than most text has, so that an estimate of tokens errs high.
 _BYTES_A_TOKEN = 3
 _REPLY_ROOM = 256
+_USUAL_BYTES_A_TOKEN = 4
 
 
 @dataclass(frozen=True)
@@ -82,6 +83,11 @@ class Caller:
         finally:
             self._in_flight.pop(key).set()
 
+    def has_stored(self, seat: Seat, turns: Sequence[Turn], index: int, seed: int) -> bool:
+        """Unlike the rest, this may be asked from any thread."""
+        key = call_key(seat.backend.identity, turns, replace(seat.sampling, seed=seed), index)
+        return self.store is not None and self.store.get(key) is not None
+
     async def _send(self, request: _Request) -> Call:
         seat, backend = request.seat, request.seat.backend
         if backend.endpoint not in self._endpoints:
@@ -132,6 +138,10 @@ class Caller:
             if failed.kind not in ("timeout", "broken_reply"):
                 hold.cost = 0.0  # A request that was turned away is not billed.
             raise
+        if seat.backend.is_recorded:
+            # A replay is never paid for. Its price says what the call would have cost.
+            hold.cost = 0.0
+            return reply if cost_of(reply, seat.price) == 0 else _with_tokens(reply, request.turns)
         hold.cost = cost_of(reply, seat.price)
         account.has_unknown_costs |= hold.cost is None
         account.note_reply(seat, reply, hold.cost)
@@ -164,8 +174,21 @@ def _give_up(request: _Request, failed: CallFailed) -> Call:
     )
     if failure.is_setup_fault:
         request.account.on_setup_fault(failure)
-    unbilled = RoleUsage(calls=1, cost=0.0 if seat.price else None)
-    return Call(Usage.of_role(seat.role, unbilled), failure=failure)
+    return replace(unanswered(seat), failure=failure)
+
+
+def unanswered(seat: Seat) -> Call:
+    """A call that went out and gave no reply, so no token counts."""
+    return Call(Usage.of_role(seat.role, RoleUsage(calls=1, cost=0.0 if seat.price else None)))
+
+
+def _with_tokens(reply: Reply, turns: Sequence[Turn]) -> Reply:
+    read = sum(len(text.encode()) for _, text in turns)
+    written = len(f"{reply.reasoning or ''}{reply.text}".encode())
+    counts = {"input_tokens": read, "output_tokens": written}
+    return reply.model_copy(
+        update={name: -(-size // _USUAL_BYTES_A_TOKEN) for name, size in counts.items()}
+    )
 
 
 def _usage(seat: Seat, reply: Reply, *, stored: bool) -> Usage:

@@ -11,7 +11,7 @@ from thinksolve.datasets import read_table
 from thinksolve.datasets.recordings import samples_of
 from thinksolve.errors import InputError
 from thinksolve.home import user_path
-from thinksolve.models.backend import QUESTION_KEY, Backend, CallFailed, Sampling
+from thinksolve.models.backend import QUESTION_KEY, Backend, CallFailed, Sampling, as_logprob
 from thinksolve.models.spec import Spec
 from thinksolve.prompts.template import Turn, pose
 from thinksolve.records import Reply, RoleName, valid_unicode
@@ -48,7 +48,7 @@ class RecordedBackend(Backend):
         self, turns: Sequence[Turn], sampling: Sampling, config: RunnableConfig
     ) -> Reply:
         role, index = config["metadata"]["role"], config["metadata"]["sample_index"]
-        if role != "solver":
+        if role in _INSTEAD:
             raise CallFailed("unknown_model", f"it records no {role}. {_INSTEAD[role]}")
         samples = self._samples.get(_key(config["configurable"][QUESTION_KEY]))
         if samples is None:
@@ -83,4 +83,6 @@ def _as_reply(sample: Mapping[str, Any]) -> Reply:
         text=valid_unicode(sample["text"]),
         reasoning=valid_unicode(reasoning) if isinstance(reasoning, str) else None,
         ending=outcome if outcome in ("truncated", "refused") else "complete",
+        mean_logprob=as_logprob(sample.get("mean_logprob", sample.get("logprob"))),
+        min_logprob=as_logprob(sample.get("min_logprob")),
     )

@@ -39,6 +39,8 @@ class Role(Checked):
     @classmethod
     def _is_a_model(cls, model: object) -> object:
         if isinstance(model, str):
+            if model == "human":
+                raise ValueError("Only the selector can be 'human'. Name a model for this role.")
             if model == "none":
                 raise ValueError(
                     "Only the selector can be 'none'. Use --think off or --verify off instead."

@@ -26,6 +26,11 @@ class Seat:
         return cap if cap and cap > 0 else None
 
     @property
+    def can_straggle(self) -> bool:
+        """Whether a slow call means trouble. In this process, it only means a queue."""
+        return self.backend.timeout is not None and self.backend.is_parallel
+
+    @property
     def is_greedy(self) -> bool:
         chosen = self.sampling.temperature
         temperature = self.backend.own_temperature if chosen is None else chosen

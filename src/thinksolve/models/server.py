@@ -27,7 +27,7 @@ OLLAMA_CONTEXT = 4096
 OLLAMA_CONCURRENCY = 4
 
 _CAP_NAMES = ("max_tokens", "max_completion_tokens")
-_OPTIONAL = ("temperature", "top_p", "top_k", "stop", "seed", *_CAP_NAMES)
+_OPTIONAL = ("temperature", "top_p", "top_k", "stop", "seed", "logprobs", *_CAP_NAMES)
 _REFUSES = re.compile(
     r"unsupported|not support|unrecogni[sz]ed|unknown|not (allowed|permitted)|only the default",
     re.IGNORECASE,
@@ -57,6 +57,9 @@ class ServerBackend(Backend):
             self._left_out |= {"max_tokens", "top_k"}
         elif spec.kind in ("vllm", "ollama"):
             self._left_out |= {"max_completion_tokens"}
+        # Elsewhere it depends on the model or the release, so the user asks, through `extra`.
+        if spec.kind != "vllm":
+            self._left_out |= {"logprobs"}
         self._highest_cap = sys.maxsize
         if spec.kind == "ollama":
             self.context_window = OLLAMA_CONTEXT
@@ -66,8 +69,9 @@ class ServerBackend(Backend):
         self, turns: Sequence[Turn], sampling: Sampling, config: RunnableConfig
     ) -> Reply:
         cap = min(sampling.max_tokens or MAX_TOKENS, self._highest_cap)
+        is_solving = config.get("metadata", {}).get("role") == "solver"
         while True:
-            body = self._body(sampling, cap)
+            body = self._body(sampling, cap, logprobs=is_solving)
             try:
                 message = await self._chat.ainvoke(list(turns), config, extra_body=body)
             except Exception as error:
@@ -89,7 +93,7 @@ class ServerBackend(Backend):
             if above_the_limit:
                 self._highest_cap = min(cap, self._highest_cap)
 
-    def _body(self, sampling: Sampling, cap: int) -> dict[str, Any]:
+    def _body(self, sampling: Sampling, cap: int, *, logprobs: bool) -> dict[str, Any]:
         # These go in the body as they are: ChatOpenAI would rename or drop some by model name.
         body = {
             "temperature": sampling.temperature,
@@ -97,6 +101,7 @@ class ServerBackend(Backend):
             "top_k": sampling.top_k,
             "stop": list(sampling.stop) or None,
             "seed": sampling.seed,
+            "logprobs": logprobs or None,
             **dict.fromkeys(_CAP_NAMES, cap),
         }
         sent = {k: v for k, v in body.items() if v is not None and k not in self._left_out}

@@ -22,11 +22,17 @@ class Cast:
     thinker: Seat | None
     selector: Seat | None
     verifier: Seat | None
+    fallback: Seat | None = None
+    asks_a_person: bool = False
     warnings: tuple[str, ...] = ()
 
     @property
     def seats(self) -> list[Seat]:
-        return list(filter(None, (self.thinker, *self.solvers, self.selector, self.verifier)))
+        helpers = self.selector, self.verifier, self.fallback
+        return list(filter(None, (self.thinker, *self.solvers, *helpers)))
+
+    def solver_of(self, index: int) -> Seat:
+        return self.solvers[index % len(self.solvers)]
 
     async def ask(
         self,

@@ -1,14 +1,45 @@
-"""Decide: put the result together, and say why if there is no answer."""
+"""Decide: put the result together, and say why if it is unsure or has no answer."""
 
 from collections import Counter
 
+from thinksolve.confidence.doubt import doubt_about
 from thinksolve.nodes.cast import Cast
 from thinksolve.nodes.solve import plan_and_solution
 from thinksolve.nodes.state import State, Update, Working
-from thinksolve.records import Failure, Result
+from thinksolve.records import Failure, Result, Sample
+
+# However sure it says it is, one sample is not certainty.
+MOST_FOR_ONE_SAMPLE = 0.99
 
 
 def decide(cast: Cast, state: State) -> Update:
+    result, policy = draft(cast, state), cast.policy
+    if result.status == "failed" or policy.when_unsure == "answer":
+        return {"result": result}
+    doubt = result.reason or doubt_about(result, policy)
+    if doubt is None:
+        return {"result": result}
+    unsure = result.model_copy(update={"status": "abstained", "reason": doubt})
+    if cast.fallback:
+        return {"unsure": unsure}
+    is_rejected = policy.heed_verdict and result.verdict and result.verdict.passed is False
+    return {"result": unsure if policy.accept is not None or is_rejected else result}
+
+
+def is_bound_to_escalate(cast: Cast, state: State) -> bool:
+    """Whether no pick or verdict could save the vote's answer, so that both would be wasted."""
+    if cast.fallback is None or cast.asks_a_person:
+        return False
+    return "unsure" in decide(cast, state)
+
+
+def stated_by(sample: Sample) -> float | None:
+    stated = sample.stated_confidence
+    return None if stated is None else min(stated, MOST_FOR_ONE_SAMPLE)
+
+
+def draft(cast: Cast, state: State) -> Result:
+    """The result as it stands, before any doubt is acted on."""
     tally, chosen = state["tally"], state["chosen"]
     known: Update = {
         "votes": tally.votes,
@@ -18,27 +49,25 @@ def decide(cast: Cast, state: State) -> Update:
         "failures": state["failures"],
     }
     if chosen is None:
-        result = Result(
+        return Result(
             status="abstained" if tally.voters else "failed",
             reason=why_no_answer(state),
             thought=state["thought"],
             **known,
         )
-        return {"result": result}
     answer = next(answer for answer, given in state["ballots"].items() if chosen.index in given)
     plan, solution = plan_and_solution(cast, state, chosen)
-    result = Result(
+    return Result(
         answer=answer,
         status="answered",
         decided_by=state["decided_by"],
         # A lone sample agrees with itself, which is no evidence.
-        confidence=tally.share(answer) if tally.voters > 1 else None,
+        confidence=tally.share(answer) if tally.voters > 1 else stated_by(chosen),
         thought=plan,
         solution=solution,
         verdict=state["verdict"],
         **known,
     )
-    return {"result": result}
 
 
 def why_no_answer(state: Working) -> str:

@@ -1,5 +1,7 @@
 """Read: check the input, and clear what an earlier question left on this thread."""
 
+from langgraph.config import get_config
+from langgraph.constants import CONFIG_KEY_CHECKPOINTER
 from langgraph.types import Overwrite
 
 from thinksolve.answers.reading import read_gold
@@ -11,11 +13,19 @@ from thinksolve.records import MAX_QUESTION_CHARACTERS, Question, Usage, checked
 
 
 def read(cast: Cast, asked: Asked) -> Update:
+    # Checked here, not when the graph is built: a subgraph gets its parent's checkpointer.
+    if cast.asks_a_person and not get_config()["configurable"].get(CONFIG_KEY_CHECKPOINTER):
+        raise InputError(
+            "The selector 'human' pauses the graph, which cannot resume without a checkpointer. "
+            "Give build_graph one, such as checkpointer=InMemorySaver()."
+        )
     return _fresh_start(cast, asked) | {
         "tally": Tally.of([]),
         "ballots": {},
         "decided_by": None,
         "verdict": None,
+        "pace": Overwrite([]),
+        "unsure": None,
     }
 
 

@@ -13,6 +13,7 @@ from thinksolve.nodes.cast import Cast, bookkeeping, shortcoming
 from thinksolve.nodes.solve import plan_and_solution
 from thinksolve.nodes.state import State, Update
 from thinksolve.prompts.template import pose
+from thinksolve.records import DecidedBy
 
 Candidates = dict[str, list[str]]
 
@@ -26,15 +27,8 @@ _QUOTED_TO_REJECT = re.compile(
 
 async def select(cast: Cast, state: State, config: RunnableConfig) -> Update:
     assert cast.selector is not None
-    task, samples, ballots = state["task"], state["samples"], state["ballots"]
-    # Models favour some positions, so the order must not follow the vote.
-    order = sorted(ballots)
-    random.Random(f"{cast.policy.seed} {task.text}").shuffle(order)
-    candidates = {
-        answer: [plan_and_solution(cast, state, samples[index])[1] for index in ballots[answer]]
-        for answer in order
-    }
-    for shown in _ever_shorter(candidates):
+    task = state["task"]
+    for shown in _ever_shorter(candidates_of(cast, state)):
         values = {"question": pose(task), "thought": state["thought"], "candidates": _show(shown)}
         call = await cast.ask(cast.selector, "select", config, 0, **values)
         if call.failure is None or call.failure.kind != "overflow":
@@ -43,19 +37,40 @@ async def select(cast: Cast, state: State, config: RunnableConfig) -> Update:
     if call.reply is None:
         return update
     said = _QUOTED_TO_REJECT.sub("", call.reply.text)
-    named = None if shortcoming(call) else read_reply(said, task.choices).answer
-    picked = named if named in ballots else None
-    if named and not picked and not task.choices:
-        picked = await in_own_thread(lambda: _only_match(named, order))
+    picked = (
+        None if shortcoming(call) else await in_own_thread(lambda: candidate_named(said, state))
+    )
     if picked is None:
         cause = shortcoming(call) or "picked none of the candidates"
         return update | {"warnings": [f"The selector {cause}, so the most frequent answer stands."]}
-    return update | {"chosen": samples[ballots[picked][0]], "decided_by": "selector"}
+    return update | pick(state, picked, "selector")
 
 
-def _only_match(named: str, answers: list[str]) -> str | None:
-    matches = [answer for answer in answers if same_answer(named, answer)]
+def candidates_of(cast: Cast, state: State) -> Candidates:
+    """Each answer with its solutions. Some positions are favoured, so the order is shuffled."""
+    ballots, samples = state["ballots"], {sample.index: sample for sample in state["samples"]}
+    order = sorted(ballots)
+    random.Random(f"{cast.policy.seed} {state['task'].text}").shuffle(order)
+    return {
+        answer: [plan_and_solution(cast, state, samples[index])[1] for index in ballots[answer]]
+        for answer in order
+    }
+
+
+def candidate_named(reply: str, state: State) -> str | None:
+    named, ballots = read_reply(reply, state["task"].choices).answer, state["ballots"]
+    if named in ballots:
+        return named
+    if not named or state["task"].choices:
+        return None
+    matches = [answer for answer in ballots if same_answer(named, answer)]
     return matches[0] if len(matches) == 1 else None
+
+
+def pick(state: State, answer: str, picker: DecidedBy) -> Update:
+    first = state["ballots"][answer][0]
+    chosen = next(sample for sample in state["samples"] if sample.index == first)
+    return {"chosen": chosen, "decided_by": picker}
 
 
 def _show(candidates: Candidates) -> str:

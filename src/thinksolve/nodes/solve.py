@@ -17,33 +17,50 @@ _SHOWS_ITS_WORK = 300
 
 
 async def solve(cast: Cast, assignment: Assignment, config: RunnableConfig) -> Update:
-    index, task, thought = assignment["index"], assignment["task"], assignment["thought"]
-    seat = cast.solvers[index % len(cast.solvers)]
-    call = await cast.ask(
-        seat,
-        "with_plan" if thought else "without_plan",
-        config,
-        index,
-        question=pose(task),
-        thought=thought,
-        answer=_as_shown(assignment.get("known_answer"), task),
-    )
-    return bookkeeping(call) | {"samples": [read_sample(cast, seat, call, task, index)]}
+    call, sample = await draw(cast, assignment, config)
+    return bookkeeping(call) | {"samples": [sample]}
+
+
+async def draw(cast: Cast, assignment: Assignment, config: RunnableConfig) -> tuple[Call, Sample]:
+    index, (template, values) = assignment["index"], _prompt_for(assignment)
+    seat = cast.solver_of(index)
+    call = await cast.ask(seat, template, config, index, **values)
+    return call, read_sample(cast, seat, call, assignment["task"], index)
+
+
+def is_stored(cast: Cast, assignment: Assignment) -> bool:
+    if cast.caller.store is None:
+        return False
+    index, (template, values) = assignment["index"], _prompt_for(assignment)
+    seat = cast.solver_of(index)
+    turns = seat.templates[template].render(**values)
+    return cast.caller.has_stored(seat, turns, index, cast.policy.seed_for(index))
+
+
+def _prompt_for(assignment: Assignment) -> tuple[str, dict[str, str | None]]:
+    task, thought = assignment["task"], assignment["thought"]
+    answer = _as_shown(assignment.get("known_answer"), task)
+    values = {"question": pose(task), "thought": thought, "answer": answer}
+    return "with_plan" if thought else "without_plan", values
 
 
 def plan_and_solution(cast: Cast, state: Working, sample: Sample) -> tuple[str | None, str]:
     """The work behind a sample, as the selector, the verifier and the user see it."""
-    thinking, solution = split_thinking(sample.text)
-    plan, solution = state["thought"], solution.strip()
+    plan, solution = state["thought"], split_thinking(sample.text)[1].strip()
     if cast.policy.think == "inline":
         plan, solution = split_inline(solution)
     elif plan:
         # Small models often begin by repeating the plan.
         solution = solution.removeprefix(f"Plan: {plan}").lstrip() or solution
+    return plan, worked_solution(sample, solution)
+
+
+def worked_solution(sample: Sample, shown: str | None = None) -> str:
+    """The reply, or the part of it that is `shown`, after its reasoning if it has little work."""
+    thinking, reply = split_thinking(sample.text)
+    solution = reply.strip() if shown is None else shown
     reasoning = (sample.reasoning or thinking).strip()
-    if reasoning and len(solution) < _SHOWS_ITS_WORK:
-        solution = f"{reasoning}\n{solution}"
-    return plan, solution
+    return f"{reasoning}\n{solution}" if reasoning and len(solution) < _SHOWS_ITS_WORK else solution
 
 
 def _as_shown(answer: str | None, task: Question) -> str | None:
@@ -69,6 +86,8 @@ def read_sample(cast: Cast, seat: Seat, call: Call, task: Question, index: int) 
         answer=reading.answer if outcome == "ok" else None,
         outcome=outcome,
         stated_confidence=reading.stated_confidence,
+        mean_logprob=reply.mean_logprob if reply else None,
+        min_logprob=reply.min_logprob if reply else None,
         reasoning=reply.reasoning if reply else None,
         seed=cast.policy.seed_for(index),
         error=call.failure.message if call.failure else None,

@@ -1,9 +1,11 @@
 """What flows through the graphs."""
 
+import asyncio
 import operator
+from dataclasses import dataclass, field
 from typing import Annotated, Any, NotRequired
 
-from langgraph.channels import EphemeralValue
+from langgraph.channels import EphemeralValue, UntrackedValue
 from typing_extensions import TypedDict  # pydantic needs this one on Python 3.11
 
 from thinksolve.confidence.tally import Tally
@@ -45,10 +47,14 @@ class Explained(TypedDict):
     result: Explanation
 
 
+def _by_index(earlier: list[Sample], later: list[Sample]) -> list[Sample]:
+    return sorted(earlier + later, key=lambda sample: sample.index)
+
+
 class Working(TypedDict):
     task: Question
     thought: str | None
-    samples: Annotated[list[Sample], operator.add]
+    samples: Annotated[list[Sample], _by_index]
     usage: Annotated[Usage, operator.add]
     failures: Annotated[list[Failure], operator.add]
     warnings: Annotated[list[str], operator.add]
@@ -61,12 +67,35 @@ class State(Working):
     """Each candidate answer, with the indexes of the samples that gave it."""
     decided_by: DecidedBy | None
     verdict: Verdict | None
+    pace: Annotated[list[float], operator.add]
+    """The seconds that samples have taken, by which a straggler is known."""
+    unsure: Result | None
+    """The result that stands if the fallback gives no answer."""
 
 
 class ExplainState(Working):
     known_answer: str
     logic: Check | None
     calculation: Check | None
+
+
+@dataclass
+class Wave:
+    """What the solvers of one wave know of each other. It changes only on the private loop."""
+
+    arrived: list[Sample]
+    pace: list[float]
+    spares: list[int]
+    """The indexes under the cap that no one has drawn."""
+    missing: int
+    listeners: list[asyncio.Future[None]] = field(default_factory=list)
+
+    def note(self, sample: Sample, pace: list[float], *, is_spare: bool) -> None:
+        self.arrived.append(sample)
+        self.pace += pace
+        self.missing -= not is_spare
+        while self.listeners:
+            self.listeners.pop().set_result(None)
 
 
 class Assignment(TypedDict):
@@ -76,3 +105,4 @@ class Assignment(TypedDict):
     thought: str | None
     index: int
     known_answer: NotRequired[str]
+    wave: NotRequired[Annotated[Wave, UntrackedValue]]

@@ -37,7 +37,7 @@ class Batch:
         self, graph: Runnable[Any, Any], inputs: Sequence[Mapping[str, Any]], account: Account
     ) -> None:
         self._graph, self._inputs, self._account = graph, inputs, account
-        self._cast = cast = cast_of(graph)
+        self._cast = cast = unattended_cast_of(graph)
         account.on_setup_fault = self._note_setup_fault
         self._width = cast.caller.concurrency or min(
             seat.backend.questions_at_once for seat in cast.solvers or cast.seats
@@ -145,9 +145,20 @@ def cast_of(graph: object) -> Cast:
     return builder.cast
 
 
+def unattended_cast_of(graph: object) -> Cast:
+    cast = cast_of(graph)
+    if cast.asks_a_person:
+        raise InputError(
+            "A person can be the selector for one question, with 'ask', but no one is asked "
+            "during a file's run. Name a model or 'none' with --selector; --accept marks the "
+            "unsure rows for review."
+        )
+    return cast
+
+
 def answering_cast_of(graph: Any) -> Cast:
     """The cast of a user's graph, if that graph can answer a run's questions."""
-    cast = cast_of(graph)
+    cast = unattended_cast_of(graph)
     if "vote" not in graph.builder.nodes:
         raise InputError("The graph must be one that build_graph returned.")
     if graph.checkpointer:

@@ -40,7 +40,7 @@ class Purse:
     def _check(self, budget: float) -> None:
         if not (isinstance(budget, int | float) and 0 <= budget < math.inf):
             raise InputError("The budget must be a number of dollars, zero or more.")
-        for seat in self._seats:
+        for seat in (seat for seat in self._seats if not seat.backend.is_recorded):
             if seat.price is None:
                 raise InputError(
                     f"A budget needs prices, and that of {seat.backend.label} is unknown. Give it "

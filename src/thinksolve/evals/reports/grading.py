@@ -39,8 +39,9 @@ def grade_case(case: Case, task: Task) -> GradedCase:
 
 def _answered(result: Result, key: AnswerKey) -> dict[str, Any]:
     samples = result.samples
-    right = key.accepts_vote(result.answer, samples)
-    leader = next(iter(result.votes), result.answer)
+    escalated = result.fallback if result.decided_by == "fallback" else None
+    right = key.accepts_sample(escalated) if escalated else key.accepts_vote(result.answer, samples)
+    leader = next(iter(result.votes), None if escalated else result.answer)
     voters = max(sum(sample.outcome != "failed" for sample in samples), sum(result.votes.values()))
     mark: Mark = "right" if right else "wrong"
     if result.status == "abstained" or result.status == "failed":

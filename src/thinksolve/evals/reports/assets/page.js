@@ -45,7 +45,8 @@ function label(one) {
 function outline(one, task, texts) {
   if (task === "verify") return `${judgement(one.passed)} · labelled ${label(one)}`;
   if (task === "explain") return one.solution ? `checks: ${judgement(one.passed)}` : "not reached";
-  const confidence = one.confidence === null ? "" : ` (${percent(one.confidence)})`;
+  const mark = one.calibrated ? "" : " uncalibrated";
+  const confidence = one.confidence === null ? "" : ` (${percent(one.confidence)}${mark})`;
   return `${texts[one.answer] || "no answer"}${confidence} · gold ${texts[one.gold]}`;
 }
 

@@ -1,0 +1,139 @@
+"""Waves of samples that do not wait on a straggler.
+
+A wave is the smallest that could settle the vote, so it can do without a late sample only by
+drawing a spare. Only a late sample is ever given up: otherwise the votes would depend on timing.
+"""
+
+import asyncio
+import time
+
+from langchain_core.runnables import RunnableConfig
+
+from thinksolve.confidence.tally import next_wave
+from thinksolve.errors import BudgetReached
+from thinksolve.models.caller import Call, unanswered
+from thinksolve.models.loop import in_own_thread
+from thinksolve.nodes.cast import Cast, bookkeeping
+from thinksolve.nodes.solve import draw, is_stored, solve
+from thinksolve.nodes.state import Assignment, State, Update, Wave
+from thinksolve.nodes.vote import count_votes
+from thinksolve.records import Sample
+
+# A sample is late once it has taken this long, and this many times its slowest sibling.
+GRACE_SECONDS = 2.0
+LATE_FACTOR = 3.0
+
+_Drawing = asyncio.Task[tuple[Call, Sample]]
+
+
+def assignments(cast: Cast, state: State, count: int) -> list[Assignment]:
+    """What each solver of the next wave is sent."""
+    taken = {sample.index for sample in state["samples"]}
+    task, thought = state["task"], state["thought"]
+    waiting: list[Assignment] = [
+        {"task": task, "thought": thought, "index": index}
+        for index in range(cast.policy.samples)
+        if index not in taken
+    ]
+    if cast.policy.stop_lead is None or not all(seat.can_straggle for seat in cast.solvers):
+        return waiting[:count]
+    # Stored replies go first, so that a resumed run does not pay for a sample it did without.
+    waiting[: 2 * count] = sorted(waiting[: 2 * count], key=lambda one: not is_stored(cast, one))
+    spares = [one["index"] for one in waiting[count:]]
+    wave = Wave(list(state["samples"]), list(state.get("pace", [])), spares, missing=count)
+    return [{**one, "wave": wave} for one in waiting[:count]]
+
+
+async def solve_in_wave(cast: Cast, assignment: Assignment, config: RunnableConfig) -> Update:
+    # A checkpoint does not keep the wave, so a resumed sample is simply waited for.
+    if "wave" not in assignment:
+        return await solve(cast, assignment, config)
+    place = _Place(cast, assignment, config)
+    try:
+        await place.fill()
+    finally:
+        await place.give_up()
+    return place.update()
+
+
+class _Place:
+    """One place in a wave: its own sample, and the spares drawn while that one is late."""
+
+    def __init__(self, cast: Cast, assignment: Assignment, config: RunnableConfig) -> None:
+        self._cast, self._assignment, self._config = cast, assignment, config
+        self._wave = assignment["wave"]
+        self._out: dict[_Drawing, tuple[int, float]] = {}
+        self._calls: list[Call] = []
+        self._samples: list[Sample] = []
+        self._pace: list[float] = []
+
+    async def fill(self) -> None:
+        self._start(self._assignment["index"])
+        while self._out:
+            arrived, patience = list(self._wave.arrived), self._patience()
+            is_late = patience == 0
+            if (is_late or self._samples) and await self._is_settled(arrived):
+                self._collect()
+                return
+            if is_late and self._wave.spares and not any(call.done() for call in self._out):
+                self._start(self._wave.spares.pop(0))
+            else:
+                await self._wait_for_news(len(arrived), patience or None)
+                self._collect()
+
+    async def give_up(self) -> None:
+        for drawing in self._out:
+            drawing.cancel()
+        await asyncio.gather(*self._out, return_exceptions=True)
+
+    def update(self) -> Update:
+        dropped = sorted(index for index, _ in self._out.values())
+        seats = [self._cast.solver_of(index) for index in dropped]
+        update = bookkeeping(*self._calls, *map(unanswered, seats))
+        warnings = [
+            f"The vote was settled without sample {index}, from {seat.backend.label}, which had "
+            "not come back. Its call may be billed."
+            for index, seat in zip(dropped, seats, strict=True)
+        ]
+        return update | {"samples": self._samples, "pace": self._pace, "warnings": warnings}
+
+    def _start(self, index: int) -> None:
+        drawing = draw(self._cast, {**self._assignment, "index": index}, self._config)
+        self._out[asyncio.create_task(drawing)] = index, time.monotonic()
+
+    def _patience(self) -> float | None:
+        """Seconds until every call of this place is late. None if there is nothing to go by."""
+        pace = self._wave.pace
+        if not pace or len(pace) < min(2, self._wave.missing):
+            return None
+        newest = max(began for _, began in self._out.values())
+        return max(0.0, newest + max(GRACE_SECONDS, LATE_FACTOR * max(pace)) - time.monotonic())
+
+    async def _is_settled(self, samples: list[Sample]) -> bool:
+        """The samples still out count as yet to be drawn, so none of them can change this."""
+        task = self._assignment["task"]
+        counted = await in_own_thread(lambda: count_votes(samples, task))
+        return not next_wave(counted["tally"], len(samples), self._cast.policy)
+
+    async def _wait_for_news(self, seen: int, seconds: float | None) -> None:
+        if len(self._wave.arrived) > seen:
+            return
+        news = asyncio.get_running_loop().create_future()
+        self._wave.listeners.append(news)
+        await asyncio.wait([news, *self._out], timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+
+    def _collect(self) -> None:
+        for drawing in [drawing for drawing in self._out if drawing.done()]:
+            index, began = self._out.pop(drawing)
+            is_spare = index != self._assignment["index"]
+            if is_spare and isinstance(drawing.exception(), BudgetReached):
+                self._wave.spares.clear()
+                continue
+            call, sample = drawing.result()
+            # A stored reply, a failure or a refusal says nothing of how long solving takes.
+            is_timed = sample.outcome == "ok" and not call.usage.stored_calls
+            pace = [time.monotonic() - began] if is_timed else []
+            self._calls.append(call)
+            self._samples.append(sample)
+            self._pace += pace
+            self._wave.note(sample, pace, is_spare=is_spare)
