@@ -9,7 +9,6 @@ from pydantic import Field
 from thinksolve.checked import Checked
 
 MAX_SAMPLES = 1000
-STOP_LEAD = 3
 
 ThinkMode = Literal["shared", "inline", "off"]
 VerifyMode = Literal["whole", "steps", "off"]
@@ -21,8 +20,8 @@ class Policy(Checked):
 
     samples: int = Field(default=10, ge=1, le=MAX_SAMPLES)
     """The most samples to draw."""
-    stop_lead: int | None = Field(default=STOP_LEAD, ge=1)
-    """Stop once the leader is this far ahead or cannot be caught. None draws all at once."""
+    stop_lead: int | None = Field(default=5, ge=1)
+    """A lead that settles the vote however many samples are left. None draws all at once."""
     threshold: float = Field(default=0.5, ge=0, le=1)
     """The selector decides when the leader's share is below this."""
     select_ties: bool = True

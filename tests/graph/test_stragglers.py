@@ -28,9 +28,9 @@ def serving(server, answers):
 
 @pytest.mark.parametrize(("slow", "checkpointed"), [(0, False), (2, True)])
 def test_a_spare_settles_the_vote_without_the_slow_sample(server, slow, checkpointed):
-    solver = serving(server, [None if index == slow else 4 for index in range(5)])
+    solver = serving(server, [None if index == slow else 4 for index in range(10)])
     saver = InMemorySaver() if checkpointed else None
-    graph = build_graph(solver, policy=Policy(samples=5, **BARE), checkpointer=saver)
+    graph = build_graph(solver, policy=Policy(**BARE), checkpointer=saver)
     result = graph.invoke(ASKED, {"configurable": {"thread_id": "1"}})["result"]
     assert (result.status, result.answer, result.failures) == ("answered", "4", [])
     assert slow not in [sample.index for sample in result.samples]
@@ -47,7 +47,7 @@ def test_four_of_a_mix_of_five_agree_and_the_fifth_is_not_waited_for(server):
 
 
 def test_spares_go_on_until_the_vote_is_settled_and_the_selector_sees_them(server):
-    solver = serving(server, [None, 1, 2, 3, 4, 5, 6, 4, 4, 4])
+    solver = serving(server, [None, 1, 2, 3, 4, 5, 6, 7, 4, 4])
     selector = Scripted(script="The answer is 6.")
     result = build_graph(solver, selector=selector, policy=Policy(**BARE)).invoke(ASKED)["result"]
     assert [sample.index for sample in result.samples] == list(range(1, 10))
@@ -56,7 +56,7 @@ def test_spares_go_on_until_the_vote_is_settled_and_the_selector_sees_them(serve
 
 @pytest.mark.parametrize(
     ("policy", "answers"),
-    [(Policy(samples=5, **BARE), [7, 4, 4, 7, 7]), (Policy.paper(samples=5, **BARE), [7] * 5)],
+    [(Policy(samples=5, **BARE), [7, 4, 7, 4, 7]), (Policy.paper(samples=5, **BARE), [7] * 5)],
     ids=["it-can-change-the-vote", "the-paper-draws-all"],
 )
 def test_a_slow_sample_is_waited_for(policy, answers):

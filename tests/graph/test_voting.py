@@ -140,12 +140,12 @@ def test_adaptive_draws_waves_until_the_vote_is_settled(answers, drawn):
     assert [sample.index for sample in result.samples] == list(range(drawn))
 
 
-@given(st.lists(st.sampled_from(["a", "b", "c", None]), min_size=1, max_size=15))
+@given(st.lists(st.sampled_from(["a", "b", "c", None]), min_size=1, max_size=40))
 def test_waves_stop_at_the_first_settled_count(answers):
     policy = Policy.adaptive(samples=len(answers))
     drawn = 0
     while wave := next_wave(Tally.of(answers[:drawn]), drawn, policy):
         drawn += wave
     leads = [Tally.of(answers[:count]).lead for count in range(len(answers) + 1)]
-    settled = [n for n, lead in enumerate(leads) if lead >= 3 or lead > len(answers) - n]
+    settled = [n for n, lead in enumerate(leads) if lead >= 5 or lead**2 > len(answers) - n]
     assert drawn == min(settled, default=len(answers))

@@ -4,8 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Self
 
-from thinksolve.policy import STOP_LEAD, Policy
+from thinksolve.policy import Policy
 from thinksolve.records import Record, Result
+
+# At the cap any lead stands, but a smaller one than this leaves the vote unsettled.
+CLEAR_LEAD = 3
 
 
 class Tally(Record):
@@ -40,18 +43,23 @@ class Tally(Record):
 
 def next_wave(tally: Tally, drawn: int, policy: Policy) -> int:
     """The fewest further samples that could settle the vote; 0 if it is settled or at the cap."""
-    left = policy.samples - drawn
+    left = max(0, policy.samples - drawn)
     if policy.stop_lead is None:
         return left
-    to_reach_the_lead = policy.stop_lead - tally.lead
-    to_be_uncatchable = (left - tally.lead) // 2 + 1
-    return max(0, min(to_reach_the_lead, to_be_uncatchable, left))
+    lead = tally.lead
+    waves = (more for more in range(left) if settles(lead + more, left - more, policy.stop_lead))
+    return next(waves, left)
+
+
+def settles(lead: int, left: int, stop_lead: int) -> bool:
+    """Between two equally likely answers, `left` more samples move the lead by about its root."""
+    return lead >= stop_lead or lead * lead > left
 
 
 def is_unsettled(tally: Tally, drawn: int, policy: Policy) -> bool:
-    """Whether the cap ended the vote, with dissent and without the lead that would settle it."""
+    """Whether the cap ended the vote, with dissent and without a clear lead."""
     is_unanimous = tally.lead == tally.voters > 1
-    has_the_lead = tally.lead >= (policy.stop_lead or STOP_LEAD)
+    has_the_lead = tally.lead >= min(CLEAR_LEAD, policy.stop_lead or CLEAR_LEAD)
     return drawn >= policy.samples and not (has_the_lead or is_unanimous)
 
 

@@ -110,7 +110,7 @@ class _Place:
         return max(0.0, newest + max(GRACE_SECONDS, LATE_FACTOR * max(pace)) - time.monotonic())
 
     async def _is_settled(self, samples: list[Sample]) -> bool:
-        """The samples still out count as yet to be drawn, so none of them can change this."""
+        """The samples still out count among those that the cap has left."""
         task = self._assignment["task"]
         counted = await in_own_thread(lambda: count_votes(samples, task))
         return not next_wave(counted["tally"], len(samples), self._cast.policy)

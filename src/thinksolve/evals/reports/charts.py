@@ -74,9 +74,9 @@ def cost_measure(runs: Sequence[Run]) -> tuple[str, list[float]]:
 def _accuracy_against_cost(runs: Sequence[Run]) -> Chart:
     scored = {place: run for place, run in enumerate(runs) if run.accuracy is not None}
     measure, costs = cost_measure(list(scored.values()))
-    x = _cost_axis(f"{measure} for a question", costs)
+    x = cost_axis(f"{measure} for a question", costs)
     rates = [run.headline for run in scored.values()]
-    y = _percent_axis(
+    y = percent_axis(
         HEADLINES[runs[0].task].name,
         min((rate.low or 0 for rate in rates), default=0),
         max((rate.high or 0 for rate in rates), default=1),
@@ -96,8 +96,8 @@ def _accuracy_against_cost(runs: Sequence[Run]) -> Chart:
 def _reliability(runs: Sequence[Run]) -> Chart:
     scored = {place: run.confidence for place, run in enumerate(runs) if run.confidence}
     calibrated = all(scores.calibrated for scores in scored.values())
-    x = _percent_axis("Confidence" if calibrated else "Confidence (uncalibrated)")
-    y = _percent_axis("Accuracy")
+    x = percent_axis("Confidence" if calibrated else "Confidence (uncalibrated)")
+    y = percent_axis("Accuracy")
     series = {
         place: [
             _point(
@@ -121,8 +121,8 @@ def _risk_against_coverage(runs: Sequence[Run]) -> Chart:
         place: run.confidence.risk_coverage for place, run in enumerate(runs) if run.confidence
     }
     worst = max((one.risk.value or 0 for curve in curves.values() for one in curve), default=1)
-    x = _percent_axis("Coverage: questions answered")
-    y = _percent_axis("Risk: answers wrong", 0, worst + 0.02)
+    x = percent_axis("Coverage: questions answered")
+    y = percent_axis("Risk: answers wrong", 0, worst + 0.02)
     series = {
         place: [
             _point(
@@ -151,13 +151,13 @@ def _point(x: Axis, y: Axis, at: float, rate: Rate, radius: float, name: str) ->
     return Point(x.place(at, LEFT, RIGHT), middle, low, high, round(radius, 1), tip)
 
 
-def _percent_axis(label: str, low: float = 0, high: float = 1) -> Axis:
+def percent_axis(label: str, low: float = 0, high: float = 1) -> Axis:
     step = next((step for step in (1, 2, 5, 10) if (high - low) * 100 <= step * 6), 20)
     first, last = floor(low * 100 / step), min(ceil(high * 100 / step), 100 // step)
     return Axis(label, {n * step / 100: f"{n * step}%" for n in range(first, last + 1)})
 
 
-def _cost_axis(label: str, costs: Sequence[float]) -> Axis:
+def cost_axis(label: str, costs: Sequence[float]) -> Axis:
     low, high = min(costs, default=0), max(costs, default=0) or 1
     if low > 0 and high / low > 30:
         powers = [10.0**power for power in range(floor(log10(low)), ceil(log10(high)) + 1)]
