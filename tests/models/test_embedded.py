@@ -1,5 +1,6 @@
 """The embedded engine, on real weights: SmolLM2-135M from the Hub, and a tiny model made here."""
 
+import asyncio
 import os
 from concurrent.futures import wait
 
@@ -7,8 +8,7 @@ import pytest
 
 from thinksolve import InputError, Policy, Role, build_graph
 from thinksolve.models.backend import CallFailed, Sampling
-from thinksolve.models.embedded.chat import load_engine
-from thinksolve.models.embedded.engine import Engine
+from thinksolve.models.embedded.chat import EmbeddedChat, load_engine
 from thinksolve.models.embedded.prepare import prepared_folder
 from thinksolve.models.embedded.source import fetch
 from thinksolve.prompts.template import Turn
@@ -34,12 +34,18 @@ def engine():
 
 
 @pytest.fixture
-def batches(monkeypatch):
-    sizes, run = [], Engine._run
+def passes(monkeypatch):
+    """The number of tokens that each cache reads, in each forward pass."""
+    from thinksolve.models.embedded import batching
+
+    sizes, predict = [], batching.predict
+
+    def counting(model, pieces):
+        sizes.append([len(piece.tokens) for piece in pieces])
+        return predict(model, pieces)
+
     monkeypatch.setattr("thinksolve.models.embedded.engine.GATHER_SECONDS", 0.5)
-    monkeypatch.setattr(
-        Engine, "_run", lambda self, jobs: sizes.append(sum(map(len, jobs))) or run(self, jobs)
-    )
+    monkeypatch.setattr(batching, "predict", counting)
     return sizes
 
 
@@ -52,7 +58,7 @@ def tiny_llama(**changes):
     return LlamaForCausalLM(LlamaConfig(vocab_size=49152, num_hidden_layers=2, **sizes, **changes))
 
 
-def test_the_whole_graph_runs_on_a_real_model_with_its_samples_in_one_batch(cli, batches):
+def test_the_whole_graph_runs_on_a_real_model_with_its_samples_in_one_batch(cli, passes):
     question = "Tom has 2 apples and buys 3 more. How many apples does he have?"
     ran = cli(
         "ask", question, "--solver", f"local:{SMALL}", "--policy", "paper", "--samples", 6,
@@ -63,7 +69,8 @@ def test_the_whole_graph_runs_on_a_real_model_with_its_samples_in_one_batch(cli,
     assert result["answer"] in result["votes"]
     assert len({sample["text"] for sample in result["samples"]}) > 1
     assert result["usage"]["by_role"]["verifier"]["output_tokens"] > 0
-    assert (result["usage"]["cost"], batches[:2]) == (0, [1, 6])
+    assert result["usage"]["cost"] == 0
+    assert [6] in passes
 
 
 def test_the_int8_copy_still_knows_things(engine):
@@ -73,17 +80,17 @@ def test_the_int8_copy_still_knows_things(engine):
 def test_one_copy_is_prepared_and_loaded(engine, monkeypatch):
     monkeypatch.setattr("thinksolve.models.embedded.prepare.fetch", None)
     assert load_engine(SMALL) is engine
-    assert (prepared_folder(SMALL) / "weights" / "model.bin").stat().st_size < 200e6
+    assert (prepared_folder(SMALL) / "weights.safetensors").stat().st_size < 200e6
 
 
 def test_a_seed_repeats_its_draw(engine):
     def draw(seed):
-        return engine.submit(STORY, Sampling(temperature=1, seed=seed, max_tokens=12)).result().text
+        return engine.submit(STORY, Sampling(temperature=1, seed=seed, max_tokens=6)).result().text
 
     assert draw(1) == draw(1) != draw(2)
 
 
-def test_unlike_prompts_in_one_batch_keep_their_own_replies_and_limits(engine, batches):
+def test_unlike_prompts_in_one_batch_keep_their_own_replies_and_limits(engine, passes):
     italy = [Turn("user", "What is the capital city of Italy, please?")]
     futures = [
         engine.submit(CAPITAL, Sampling(max_tokens=3)),
@@ -91,30 +98,45 @@ def test_unlike_prompts_in_one_batch_keep_their_own_replies_and_limits(engine, b
         engine.submit(CAPITAL, Sampling(max_tokens=16, stop=("Paris",))),
     ]
     capped, whole, stopped = (future.result() for future in futures)
-    assert batches == [3]
-    assert (capped.ending, capped.output_tokens) == ("truncated", 3)
+    assert [2, 1] in passes
+    assert (capped.is_whole, len(capped.tokens)) == (False, 3)
     assert "Rome" in whole.text
-    assert (stopped.ending, stopped.text) == ("complete", "The capital of France is ")
+    assert (stopped.is_whole, stopped.text) == (True, "The capital of France is ")
 
 
-def test_samples_of_several_prompts_share_a_batch_and_stay_with_their_prompt(engine, batches):
-    cities = {"France": "Paris", "the country of Italy": "Rome", "Japan": "Tokyo"}
-    futures = [
-        (city, cap, engine.submit([Turn("user", f"What is the capital of {land}?")], sampling))
-        for land, city in cities.items()
-        for cap in (2, 16)
-        for sampling in [Sampling(temperature=0.05, seed=1, max_tokens=cap)]
-    ]
-    for city, cap, future in futures:
-        assert (city in future.result().text) == (cap == 16)
-    assert batches == [6]
+def test_a_prompt_is_not_read_twice(engine, passes):
+    for _ in range(2):
+        engine.submit([Turn("user", "Name a river.")], Sampling(max_tokens=1)).result()
+    assert passes[0][0] > 1
+    assert passes[1:] == [[1]]
+
+
+def test_a_stream_gives_the_reply_in_pieces_without_its_stop_string(engine):
+    async def chunks():
+        chat = EmbeddedChat(model=SMALL, engine=engine)
+        return [chunk async for chunk in chat.astream(CAPITAL, stop=["is Paris"], max_tokens=16)]
+
+    *pieces, last = asyncio.run(chunks())
+    assert len(pieces) > 1
+    assert "".join(piece.text for piece in pieces) == "The capital of France "
+    logprobs = last.response_metadata["logprobs"]["content"]
+    assert len(logprobs) == last.usage_metadata["output_tokens"]
+    assert (logprobs[-1]["token"], logprobs[-1]["logprob"] > -1) == (" Paris", True)
+
+
+def test_a_failed_pass_fails_its_requests_and_no_later_one(engine, monkeypatch):
+    with monkeypatch.context() as broken:
+        broken.setattr("thinksolve.models.embedded.batching.predict", lambda *_: 1 / 0)
+        with pytest.raises(CallFailed, match="the engine failed"):
+            engine.submit(STORY, Sampling(max_tokens=2)).result()
+    assert "Paris" in engine.submit(CAPITAL, Sampling(max_tokens=12)).result().text
 
 
 def test_a_cancelled_request_leaves_the_engine_working(engine):
     engine.submit(STORY, Sampling(max_tokens=500)).cancel()
     later = engine.submit(CAPITAL, Sampling(max_tokens=2))
     assert wait([later], timeout=60).done
-    assert later.result().output_tokens == 2
+    assert len(later.result().tokens) == 2
 
 
 def test_a_prompt_beyond_the_context_is_an_overflow(engine):

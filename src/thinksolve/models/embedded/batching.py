@@ -1,62 +1,106 @@
-"""Choosing which waiting requests the engine runs together."""
+"""Choosing what each forward pass reads. Requests join and leave the batch at any token."""
 
-from concurrent.futures import Future
-from dataclasses import dataclass, field
+import os
+from collections import deque
+from dataclasses import dataclass
+from typing import Any
 
-from thinksolve.models.backend import Sampling
-from thinksolve.records import Reply
+from thinksolve.models.embedded.attention import Cache, Piece, predict
+from thinksolve.models.embedded.job import Job
 
-MAX_SEQUENCES = 64
-# Each sequence has its own attention cache. This many numbers a layer keeps a batch's memory low.
-MAX_CACHE = 3072 * 2048
-# A batch reads the excess of its longer prompts one slow token at a time.
-MAX_LENGTH_GAP = 16
-# The engine sorts the whole vocabulary at each step unless it is given a top-k.
-DEFAULT_TOP_K = 50
+MAX_SEQUENCES = 48
+# Each sample of a group skims the others' tokens, so a large group does more harm than good.
+MAX_GROUP = 12
+MAX_PROMPT_TOKENS_A_PASS = 256
+MAX_RUNNING_BYTES = 2 * 2**30
+MAX_KEPT_BYTES = 2**30
 
 
-@dataclass(eq=False)
-class Job:
+@dataclass
+class _Group:
+    """The samples of one prompt, by the number that marks their tokens in the cache."""
+
     prompt: list[int]
-    sampling: Sampling
-    max_tokens: int
-    stop: tuple[str, ...]
-    reply: Future[Reply] = field(default_factory=Future)
-    output: list[int] = field(default_factory=list)
+    cache: Cache
+    jobs: dict[int, Job]
 
     @property
-    def decoding(self) -> tuple[float, int, float]:
-        """Temperature, top-k and top-p, which a batch must share."""
-        sampling = self.sampling
-        if not sampling.temperature:
-            return 1.0, 1, 1.0
-        return sampling.temperature, sampling.top_k or DEFAULT_TOP_K, sampling.top_p or 1.0
+    def is_reading(self) -> bool:
+        return len(self.cache.prompt) < len(self.prompt)
+
+    def next_piece(self) -> Piece:
+        if self.is_reading:
+            unread = self.prompt[len(self.cache) :]
+            is_last = len(unread) <= MAX_PROMPT_TOKENS_A_PASS
+            return Piece.of_prompt(self.cache, unread[:MAX_PROMPT_TOKENS_A_PASS], int(is_last))
+        tokens = [job.output[-1] for job in self.jobs.values()]
+        positions = [len(self.prompt) + len(job.output) - 1 for job in self.jobs.values()]
+        return Piece(self.cache, tokens, list(self.jobs), positions, len(tokens))
 
 
-Batch = list[list[Job]]
-"""For each prompt its samples, equally many for every prompt."""
+class Batch:
+    def __init__(self, model: Any) -> None:
+        self._model = model
+        self.waiting: list[Job] = []
+        self._running: list[_Group] = []
+        self._kept: deque[Cache] = deque()
 
+    @property
+    def is_idle(self) -> bool:
+        return not (self.waiting or self._running)
 
-def next_batch(waiting: list[Job], cache_width: int) -> Batch:
-    """The samples of the oldest prompt, and of those that can run beside it at little cost."""
-    oldest = waiting[0]
-    is_greedy = oldest.decoding[1] == 1
-    by_prompt: dict[object, list[Job]] = {}
-    for job in waiting:
-        if job.decoding == oldest.decoding:
-            # The engine draws several samples of one prompt only when it is sampling.
-            by_prompt.setdefault(job if is_greedy else tuple(job.prompt), []).append(job)
-    room = max(1, min(MAX_SEQUENCES, MAX_CACHE // cache_width // len(oldest.prompt)))
-    count = len(next(iter(by_prompt.values())))
-    if count >= room:
-        return [next(iter(by_prompt.values()))[:room]]
+    def step(self) -> None:
+        """Give every running request one more token, and start on the next prompt."""
+        self._admit()
+        if self._running:
+            pieces = [group.next_piece() for group in self._running]
+            for group, logits in zip(self._running, predict(self._model, pieces), strict=True):
+                if len(logits):
+                    rows = logits.log_softmax(-1).expand(len(group.jobs), -1)
+                    for job, logprobs in zip(group.jobs.values(), rows, strict=True):
+                        job.advance(logprobs)
+        self._retire()
 
-    def gap(samples: list[Job]) -> int:
-        return abs(len(samples[0].prompt) - len(oldest.prompt))
+    def fail_running(self, problem: str) -> None:
+        """After a failed pass, the running requests' caches are half written."""
+        failed = [job for group in self._running for job in group.jobs.values()]
+        for job in failed or self.waiting[:1]:
+            job.fail(problem)
+        self._running.clear()
+        self._kept.clear()
 
-    alike = [
-        samples
-        for samples in by_prompt.values()
-        if len(samples) == count and gap(samples) <= MAX_LENGTH_GAP
-    ]
-    return sorted(alike, key=gap)[: room // count]
+    def _admit(self) -> None:
+        self.waiting = [job for job in self.waiting if not job.reply.done()]
+        # One prompt is read at a time, so that the next can reuse what they have in common.
+        if not self.waiting or any(group.is_reading for group in self._running):
+            return
+        prompt = self.waiting[0].prompt
+        jobs = [job for job in self.waiting if job.prompt == prompt][:MAX_GROUP]
+        sequences = len(jobs) + sum(len(group.jobs) for group in self._running)
+        held = sum(group.cache.size for group in self._running)
+        if sequences <= MAX_SEQUENCES and held < MAX_RUNNING_BYTES:
+            self._running.append(_Group(prompt, self._cache_for(prompt), dict(enumerate(jobs))))
+            self.waiting = [job for job in self.waiting if job not in jobs]
+
+    def _cache_for(self, prompt: list[int]) -> Cache:
+        """A cache that has read as much of the prompt as any earlier request did."""
+
+        def shared(cache: Cache) -> int:
+            # The last token is always read again, since its prediction is not kept.
+            return len(os.path.commonprefix([cache.prompt, prompt[:-1]]))  # noqa: RUF071
+
+        known = [Cache(), *self._kept, *(group.cache for group in self._running)]
+        closest = max(known, key=shared)
+        return closest.start(shared(closest), room=len(prompt))
+
+    def _retire(self) -> None:
+        for group in self._running:
+            group.jobs = {owner: job for owner, job in group.jobs.items() if not job.reply.done()}
+            if not group.jobs:
+                self._kept.append(group.cache)
+        self._running = [group for group in self._running if group.jobs]
+        while len(self._kept) > 1 and (
+            len(self._kept) > MAX_SEQUENCES
+            or sum(cache.size for cache in self._kept) > MAX_KEPT_BYTES
+        ):
+            self._kept.popleft()

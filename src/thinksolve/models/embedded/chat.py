@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import asyncio
 import threading
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessage, BaseMessage
-from langchain_core.outputs import ChatGeneration, ChatResult
+from langchain_core.messages import AIMessage, AIMessageChunk, BaseMessage
+from langchain_core.outputs import ChatGeneration, ChatGenerationChunk, ChatResult
 from langchain_core.runnables import RunnableConfig
 
 from thinksolve.errors import InputError, ModelError
 from thinksolve.models.backend import Backend, CallFailed, Sampling, reply_from
-from thinksolve.models.embedded.prepare import prepared_folder
 from thinksolve.models.embedded.source import identify
 from thinksolve.models.loop import in_own_thread
 from thinksolve.models.spec import Spec
@@ -24,8 +23,9 @@ from thinksolve.records import Reply
 
 if TYPE_CHECKING:
     from thinksolve.models.embedded.engine import Engine
+    from thinksolve.models.embedded.job import Completion
 
-_LIBRARIES = ("ctranslate2", "transformers", "torch")
+_LIBRARIES = ("transformers", "torch")
 _SPEAKERS = {"human": "user", "ai": "assistant", "system": "system"}
 
 _loading = threading.Lock()
@@ -37,15 +37,9 @@ def load_engine(name: str) -> Engine:
     identity = identify(name)
     with _loading:
         if identity not in _engines:
-            folder = prepared_folder(name)
             from thinksolve.models.embedded.engine import Engine
 
-            try:
-                _engines[identity] = Engine(folder)
-            except Exception as error:
-                raise ModelError(
-                    f"Cannot load {name}: {error}. Delete {folder} to have it prepared again."
-                ) from error
+            _engines[identity] = Engine(name)
         return _engines[identity]
 
 
@@ -68,13 +62,33 @@ class EmbeddedChat(BaseChatModel):
         reply = self.engine.submit(_as_turns(messages), Sampling(**options, stop=tuple(stop or ())))
         return _as_result(await asyncio.wrap_future(reply))
 
+    async def _astream(
+        self, messages: list[BaseMessage], stop: Any = None, run_manager: Any = None, **options: Any
+    ) -> AsyncIterator[ChatGenerationChunk]:
+        loop = asyncio.get_running_loop()
+        texts: asyncio.Queue[str | None] = asyncio.Queue()
+
+        def pass_on(text: str | None) -> None:
+            loop.call_soon_threadsafe(texts.put_nowait, text)
+
+        sampling = Sampling(**options, stop=tuple(stop or ()))
+        reply = self.engine.submit(_as_turns(messages), sampling, pass_on)
+        reply.add_done_callback(lambda _: pass_on(None))
+        try:
+            while (text := await texts.get()) is not None:
+                yield ChatGenerationChunk(message=AIMessageChunk(text))
+        finally:
+            reply.cancel()
+        last = AIMessageChunk("", chunk_position="last", **_metadata(reply.result()))
+        yield ChatGenerationChunk(message=last)
+
 
 class EmbeddedBackend(Backend):
     # Time in the queue says nothing about a call's health, and the token cap bounds each one.
     timeout = None
     max_tokens = 320
     is_free = True
-    questions_at_once = 8
+    questions_at_once = 32
 
     def __init__(self, spec: Spec) -> None:
         if not all(find_spec(library) for library in _LIBRARIES):
@@ -99,7 +113,7 @@ class EmbeddedBackend(Backend):
             except (InputError, ModelError) as error:
                 raise CallFailed("unknown_model", str(error)) from error
             self._chat = EmbeddedChat(model=self.name, engine=engine, cache=False)
-        options = {name: value for name, value in vars(sampling).items() if value}
+        options = {name: value for name, value in vars(sampling).items() if value is not None}
         return reply_from(await self._chat.ainvoke(list(turns), config, **options))
 
 
@@ -107,15 +121,21 @@ def _as_turns(messages: list[BaseMessage]) -> list[Turn]:
     return [Turn(_SPEAKERS[message.type], message.text) for message in messages]
 
 
-def _as_result(reply: Reply) -> ChatResult:
-    read, written = reply.input_tokens or 0, reply.output_tokens or 0
-    message = AIMessage(
-        reply.text,
-        response_metadata={"finish_reason": "stop" if reply.ending == "complete" else "length"},
-        usage_metadata={
+def _as_result(completion: Completion) -> ChatResult:
+    message = AIMessage(completion.text, **_metadata(completion))
+    return ChatResult(generations=[ChatGeneration(message=message)])
+
+
+def _metadata(completion: Completion) -> dict[str, Any]:
+    read, written = completion.input_tokens, len(completion.tokens)
+    return {
+        "response_metadata": {
+            "finish_reason": "stop" if completion.is_whole else "length",
+            "logprobs": {"content": completion.tokens},
+        },
+        "usage_metadata": {
             "input_tokens": read,
             "output_tokens": written,
             "total_tokens": read + written,
         },
-    )
-    return ChatResult(generations=[ChatGeneration(message=message)])
+    }

@@ -1,21 +1,22 @@
-"""Converting transformers weights for CTranslate2, and checking that the copy is faithful."""
+"""Making the engine's copy of a transformers model, and checking that it is faithful."""
 
 import logging
 from pathlib import Path
 from typing import Any
 
-import ctranslate2
 import torch
 import transformers
 
+from thinksolve.models.embedded.attention import Cache, Piece, predict
 from thinksolve.models.embedded.smoothing import computing_in_float32, smooth
 from thinksolve.models.embedded.tokens import Tokenizer
+from thinksolve.models.embedded.weights import load_weights, save_weights
 from thinksolve.prompts.template import Turn
 
 log = logging.getLogger(__name__)
 
-# Nats a token. Rounding that does no harm adds a few hundredths; a broken copy adds several.
-MAX_ADDED_LOSS = 0.25
+# Nats a token. Rounding that does no harm gives about a hundredth; a broken copy gives several.
+MAX_DIVERGENCE = 0.1
 
 _SMOOTHING_TEXT = (
     Turn("user", "A shop sells pens at $1.25 each. Lena buys 8 and pays with $20. Her change?"),
@@ -37,41 +38,38 @@ _CHECKING_TEXT = (
 )
 
 
-class _Converter(ctranslate2.converters.TransformersConverter):  # type: ignore[misc]
-    """Smooths the model on its way through, and notes how well the original predicts a text."""
-
-    def __init__(self, source: Path, tokenizer: Tokenizer) -> None:
-        super().__init__(str(source))
-        self._smoothing_ids = tokenizer.encode(_SMOOTHING_TEXT)[: tokenizer.context_window]
-        self.checking_ids = tokenizer.encode(_CHECKING_TEXT)[: tokenizer.context_window]
-        self.original_loss = 0.0
-
-    def load_model(self, *arguments: Any, **options: Any) -> Any:
-        model = super().load_model(*arguments, **options)
-        ids = torch.tensor([self.checking_ids])
-        with computing_in_float32(model):
-            self.original_loss = float(model(ids, labels=ids, use_cache=False).loss)
-        smooth(model, self._smoothing_ids)
-        return model
-
-
 def convert(source: Path, target: Path) -> None:
-    """Write an int8 copy with its tokenizer, or a float32 one if int8 would harm the model."""
+    """Write an int8 copy with its tokenizer, or an unrounded one if int8 would harm the model."""
     tokenizer = Tokenizer(source)
-    for precision in ("int8_float32", "float32"):
-        converter = _Converter(source, tokenizer)
-        converter.convert(str(target / "weights"), quantization=precision, force=True)
-        copy = ctranslate2.Generator(str(target / "weights"))
-        (scored,) = copy.score_batch([tokenizer.pieces(converter.checking_ids)])
-        del copy
-        added_loss = -sum(scored.log_probs) / len(scored.log_probs) - converter.original_loss
-        log.debug("%s adds %.3f nats a token", precision, added_loss)
-        if added_loss <= MAX_ADDED_LOSS:
-            break
-        log.warning("This model loses accuracy as %s, so it will not be used so.", precision)
-    else:
-        raise ValueError("the converted model does not predict as the original does")
+    model = transformers.AutoModelForCausalLM.from_pretrained(source)
+    if not model.is_backend_compatible():
+        raise ValueError("its attention layers cannot be batched")
+    checking = tokenizer.encode(_CHECKING_TEXT)[: tokenizer.context_window]
+    with computing_in_float32(model):
+        expected = model(torch.tensor([checking]), use_cache=False).logits[0].log_softmax(-1)
+    smooth(model, tokenizer.encode(_SMOOTHING_TEXT)[: tokenizer.context_window])
     tokenizer.save(target)
-    transformers.AutoConfig.from_pretrained(source).save_pretrained(target)
+    model.config.save_pretrained(target)
     if (generation := source / "generation_config.json").is_file():
         (target / generation.name).write_bytes(generation.read_bytes())
+    try:
+        save_weights(model, target, in_int8=True)
+        _check(load_weights(target), checking, expected)
+    except (AttributeError, RuntimeError, ValueError) as error:
+        save_weights(model, target, in_int8=False)
+        _check(load_weights(target), checking, expected)
+        log.warning("This model will run slowly, in float32: in int8 %s.", error)
+
+
+def _check(copy: Any, tokens: list[int], expected: Any) -> None:
+    """The text is read in two halves, which fails for a model with a memory of its own."""
+    cache, half = Cache(), len(tokens) // 2
+    halves = [
+        predict(copy, [Piece.of_prompt(cache, part, predicts=len(part))])[0]
+        for part in (tokens[:half], tokens[half:])
+    ]
+    found = torch.cat(halves).log_softmax(-1)
+    divergence = float((expected.exp() * (expected - found)).sum(-1).mean())
+    log.debug("The copy diverges by %.4f nats a token.", divergence)
+    if not divergence <= MAX_DIVERGENCE:
+        raise ValueError("it does not predict as the original does")

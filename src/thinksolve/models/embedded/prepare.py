@@ -12,7 +12,7 @@ from thinksolve.models.embedded.source import fetch, identify
 log = logging.getLogger(__name__)
 
 # Raise this when conversion changes, so that older copies are made again.
-_RECIPE = 1
+_RECIPE = 2
 
 
 def prepared_folder(name: str) -> Path:
@@ -40,7 +40,7 @@ def prepared_folder(name: str) -> Path:
             "free space, or set THINKSOLVE_HOME to another folder."
         ) from error
     except Exception as error:
-        cause = str(error).partition("(supported")[0].strip().partition("\n")[0]
+        cause = str(error).strip().partition("\n")[0]
         raise ModelError(
             f"The embedded engine cannot run {name}: {cause}. Serve it with vLLM or Ollama."
         ) from error

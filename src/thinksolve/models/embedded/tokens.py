@@ -1,6 +1,7 @@
 """A model's tokenizer, chat format and limits."""
 
 import json
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,14 +13,18 @@ from thinksolve.prompts.template import Turn, as_transcript
 class Tokenizer:
     def __init__(self, folder: Path) -> None:
         self._tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
+        self._in_use = threading.Lock()
         config = transformers.AutoConfig.from_pretrained(folder).get_text_config()
         self.context_window: int = getattr(config, "max_position_embeddings", 2048)
-        self.cache_width: int = getattr(config, "hidden_size", 2048)
         end_ids = {self._tokenizer.eos_token_id, *_further_end_ids(folder)}
         self.end_ids = [token for token in end_ids if token is not None]
         self.stop = () if self._tokenizer.chat_template else (as_transcript([])[1],)
 
     def encode(self, turns: Sequence[Turn]) -> list[int]:
+        with self._in_use:
+            return self._encode(turns)
+
+    def _encode(self, turns: Sequence[Turn]) -> list[int]:
         if self._tokenizer.chat_template:
             messages = [{"role": speaker, "content": text} for speaker, text in turns]
             prompt = self._tokenizer.apply_chat_template(
@@ -28,11 +33,9 @@ class Tokenizer:
             return list(self._tokenizer.encode(prompt, add_special_tokens=False, verbose=False))
         return list(self._tokenizer.encode(as_transcript(turns)[0], verbose=False))
 
-    def pieces(self, ids: Sequence[int]) -> list[str]:
-        return list(self._tokenizer.convert_ids_to_tokens(ids))
-
     def decode(self, ids: Sequence[int]) -> str:
-        return str(self._tokenizer.decode(ids, skip_special_tokens=True))
+        with self._in_use:
+            return str(self._tokenizer.decode(ids, skip_special_tokens=True))
 
     def save(self, folder: Path) -> None:
         self._tokenizer.save_pretrained(folder)

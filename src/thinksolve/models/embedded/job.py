@@ -1,0 +1,101 @@
+"""One request to the engine: its sampling, its text so far, and its end."""
+
+from collections.abc import Callable
+from concurrent.futures import Future, InvalidStateError
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from thinksolve.models.backend import CallFailed, Sampling
+from thinksolve.models.embedded.tokens import Tokenizer
+
+# Sorting the whole vocabulary for every token would cost more than it changes.
+DEFAULT_TOP_K = 50
+_UNFINISHED_CHARACTER = "\ufffd"
+
+
+@dataclass(frozen=True)
+class Completion:
+    text: str
+    is_whole: bool
+    input_tokens: int
+    tokens: list[dict[str, Any]]
+    """Each token written and its log-probability before temperature, in OpenAI's shape."""
+
+
+class Job:
+    def __init__(
+        self,
+        prompt: list[int],
+        sampling: Sampling,
+        tokenizer: Tokenizer,
+        on_text: Callable[[str], None] | None = None,
+    ) -> None:
+        self.prompt = prompt
+        self.output: list[int] = []
+        self.reply: Future[Completion] = Future()
+        room = tokenizer.context_window - len(prompt)
+        self._max_tokens = min(sampling.max_tokens or room, room)
+        self._stops = (*sampling.stop, *tokenizer.stop)
+        self._sampling, self._tokenizer, self._on_text = sampling, tokenizer, on_text
+        self._described: list[dict[str, Any]] = []
+        self._told = 0
+        self._random = torch.Generator()
+        if sampling.seed is None:
+            self._random.seed()
+        else:
+            self._random.manual_seed(sampling.seed % 2**63)
+
+    def advance(self, logprobs: Any) -> None:
+        """Draw the next token, and give the reply if that was the last."""
+        token = self._draw(logprobs)
+        self.output.append(token)
+        self._described.append(self._describe(token, logprobs))
+        is_whole = token in self._tokenizer.end_ids
+        is_capped = len(self.output) >= self._max_tokens
+        if not (is_whole or is_capped or self._stops or self._on_text):
+            return
+        text = self._tokenizer.decode(self.output)
+        for stop in self._stops:
+            text, found, _ = text.partition(stop)
+            is_whole = is_whole or bool(found)
+        if is_whole or is_capped:
+            self._tell(text)
+            self._finish(text, is_whole)
+        else:
+            # The end of the text may yet turn out to be part of a stop string.
+            unsure = max((len(stop) - 1 for stop in self._stops), default=0)
+            self._tell(text[: max(0, len(text) - unsure)].rstrip(_UNFINISHED_CHARACTER))
+
+    def fail(self, problem: str) -> None:
+        with suppress(InvalidStateError):
+            self.reply.set_exception(CallFailed("error", problem))
+
+    def _draw(self, logprobs: Any) -> int:
+        sampling = self._sampling
+        if not sampling.temperature:
+            return int(logprobs.argmax())
+        likeliest, tokens = logprobs.topk(min(sampling.top_k or DEFAULT_TOP_K, len(logprobs)))
+        chances = ((likeliest - likeliest[0]).double() / sampling.temperature).softmax(0)
+        if sampling.top_p:
+            chances[chances.cumsum(0) - chances >= sampling.top_p] = 0
+        return int(tokens[torch.multinomial(chances, 1, generator=self._random)])
+
+    def _describe(self, token: int, logprobs: Any) -> dict[str, Any]:
+        def entry(token: int) -> dict[str, Any]:
+            return {"token": self._tokenizer.decode([token]), "logprob": float(logprobs[token])}
+
+        wanted = min(self._sampling.extra.get("top_logprobs") or 0, len(logprobs))
+        likeliest = logprobs.topk(wanted).indices.tolist() if wanted else []
+        return entry(token) | {"top_logprobs": list(map(entry, likeliest))}
+
+    def _tell(self, text: str) -> None:
+        if self._on_text and len(text) > self._told:
+            self._on_text(text[self._told :])
+            self._told = len(text)
+
+    def _finish(self, text: str, is_whole: bool) -> None:
+        with suppress(InvalidStateError):
+            self.reply.set_result(Completion(text, is_whole, len(self.prompt), self._described))
