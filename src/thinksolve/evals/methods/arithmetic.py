@@ -12,11 +12,16 @@ MAX_LINES = 200
 MAX_LINE_LENGTH = 500
 MAX_BITS = 1024
 
-_ASSIGNMENT = re.compile(r"([^\W\d]\w*)\s*(//|\*\*|[-+*/%]|)=(?!=)(.*)")
+_ASSIGNMENT = re.compile(r"([^\W\d]\w*(?:[ ']\w+)*)\s*(//|\*\*|[-+*/%]|)=(?!=)(.*)")
 _CLAIMED_RESULT = re.compile(r"(?<=[\d)]) ?=(?!=)")
+_ANSWER = re.compile(r"(?i)(?:final[ _])?answer")
 _PRINT = re.compile(r"print\((.*)\)")
+_THOUSANDS = re.compile(r"(?<![\w.,])\d{1,3}(?:,\d{3})+(?!\d)")
+_TAKES_A_LIST = re.compile(r"\b(?:min|max|round)\(")
+_PERCENT = re.compile(r"(\d+(?:\.\d+)?)%(?: (of)\b|(?=\s*(?:[*/)]|$)))")
+_STATEMENT = re.compile(r"(?:if|elif|else|for|while|def|with|try|return|import|from)\b")
 # Skipping such a line as prose would turn a half-way value into the answer.
-_OTHER_CODE = re.compile(r"=|^(?:if|elif|else|for|while|def|with|try|return|import|from)\b")
+_OTHER_CODE = re.compile(f"=|^{_STATEMENT.pattern}")
 
 
 class NotArithmetic(Exception):
@@ -70,7 +75,7 @@ def compute(program: str) -> Fraction:
     for text in lines:
         printed = _PRINT.fullmatch(text)
         line = _ASSIGNMENT.fullmatch(f"printed = {printed[1]}" if printed else text)
-        if line is None:
+        if line is None or _STATEMENT.match(text):
             if _OTHER_CODE.search(text):
                 raise NotArithmetic(f"cannot compute '{text[:80]}'")
             continue
@@ -81,12 +86,25 @@ def compute(program: str) -> Fraction:
         try:
             if len(source) > MAX_LINE_LENGTH:
                 raise OverflowError
-            names[last] = _value(ast.parse(source.replace("^", "**"), mode="eval").body, names)
+            tree = ast.parse(_as_python(source, names), mode="eval")
+            names[last] = _value(tree.body, names)
         except (SyntaxError, ValueError, TypeError, KeyError, ArithmeticError, RecursionError):
             raise NotArithmetic(f"cannot compute '{line[0].strip()[:80]}'") from None
     if last is None:
         raise NotArithmetic("the reply has no assignment")
-    return names.get("answer", names[last])
+    answers = [value for name, value in names.items() if _ANSWER.fullmatch(name)]
+    return answers[-1] if answers else names[last]
+
+
+def _as_python(source: str, names: dict[str, Fraction]) -> str:
+    """Small models write $40,000, 20% of x, and names with spaces in them."""
+    for name in sorted(names, key=len, reverse=True):
+        if not name.isidentifier():
+            source = re.sub(rf"\b{re.escape(name)}\b", f"({names[name]})", source)
+    if not _TAKES_A_LIST.search(source):
+        source = _THOUSANDS.sub(lambda number: number[0].replace(",", ""), source)
+    source = _PERCENT.sub(lambda rate: f"({rate[1]} / 100){' *' if rate[2] else ''}", source)
+    return source.replace("$", "").replace("^", "**")
 
 
 def _value(node: ast.expr, names: dict[str, Fraction]) -> Fraction:
