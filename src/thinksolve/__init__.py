@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from thinksolve.confidence.calibration import Calibration
     from thinksolve.errors import (
         BudgetReached,
         InputError,
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "BudgetReached",
+    "Calibration",
     "Example",
     "Explanation",
     "InputError",
@@ -39,6 +41,7 @@ __all__ = [
 # Names load on first use, so that `thinksolve --help` does not wait for LangChain.
 _HOMES = {
     "BudgetReached": "errors",
+    "Calibration": "confidence.calibration",
     "Example": "records",
     "Explanation": "records",
     "InputError": "errors",

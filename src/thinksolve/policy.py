@@ -9,6 +9,8 @@ from pydantic import Field
 from thinksolve.checked import Checked
 
 MAX_SAMPLES = 1000
+SETTINGS_FORMAT = 1
+"""Of thinksolve.toml, whose keys include a policy's fields."""
 
 ThinkMode = Literal["shared", "inline", "off"]
 VerifyMode = Literal["whole", "steps", "off"]

@@ -33,7 +33,7 @@ def answering_graph(settings: Settings, checkpointer: Checkpointer = None) -> Ru
 def explaining_graph(settings: Settings) -> Runnable[Any, Any]:
     # A role's own prompt in a settings file is written for answering.
     arguments = graph_arguments(settings)
-    del arguments["selector"], arguments["fallback"]
+    del arguments["selector"], arguments["fallback"], arguments["calibration"]
     arguments["solver"] = [_without_prompt(role) for role in solver_roles(arguments["solver"])]
     if arguments["verifier"]:
         arguments["verifier"] = _without_prompt(arguments["verifier"])
@@ -67,6 +67,7 @@ def graph_arguments(settings: Settings) -> dict[str, Any]:
         "selector": selector if isinstance(selector, str) else _helper(selector, settings),
         "fallback": None if isinstance(fallback, str) else _helper(fallback, settings),
         "policy": settings.chosen_policy(),
+        "calibration": None if settings.calibration == "none" else settings.calibration,
         "examples": _read_examples(Path(settings.examples)) if settings.examples else (),
         "prompts": settings.prompts,
         "store": settings.store_path(),

@@ -10,6 +10,7 @@ from thinksolve.cli.options import (
     eval_options,
     file_options,
     graph_options,
+    labelled_options,
     question_options,
 )
 
@@ -100,6 +101,52 @@ def evaluate(**options: Any) -> int:
     from thinksolve.cli import evaluating
 
     return evaluating.run(**options)
+
+
+@thinksolve.command()
+@click.argument("source")
+@click.option("-o", "--output", required=True, metavar="CAL.json", help="For --calibration.")
+@click.option(
+    "--max-error",
+    type=float,
+    metavar="FRACTION",
+    help="Set the acceptance level so that at most this share of accepted answers is wrong.",
+)
+@labelled_options
+def calibrate(**options: Any) -> int:
+    """Fit confidence to a labelled file or a benchmark, so that it is a probability.
+
+    \b
+    Example:
+      thinksolve calibrate labelled.csv -o cal.json --max-error 0.05 --solver ollama:qwen3
+    """
+    from thinksolve.cli import calibrating
+
+    return calibrating.run(**options)
+
+
+@thinksolve.command()
+@click.argument("source")
+@click.option("-o", "--output", required=True, metavar="CONFIG.toml", help="For --config.")
+@click.option(
+    "--tolerance",
+    type=float,
+    default=0.01,
+    metavar="FRACTION",
+    help="The accuracy that may be given up.  [default: 0.01]",
+)
+@labelled_options
+def tune(**options: Any) -> int:
+    """Find the cheapest settings that keep the accuracy on a labelled file or a benchmark.
+
+    \b
+    Example:
+      thinksolve tune labelled.csv -o tuned.toml --solver openai:gpt-5.4-mini \\
+        --fallback openai:gpt-5.4
+    """
+    from thinksolve.cli import tuning
+
+    return tuning.run(**options)
 
 
 @thinksolve.command()

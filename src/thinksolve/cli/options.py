@@ -42,6 +42,7 @@ graph_options = _together(
         metavar="LEVEL",
         help="Below this confidence, from 0 to 1, escalate or abstain.",
     ),
+    option("--calibration", metavar="FILE|none", help="What 'thinksolve calibrate' wrote."),
     option(
         "--policy",
         type=click.Choice(["adaptive", "paper"]),
@@ -120,6 +121,15 @@ budget_option = option(
     "--budget", type=float, metavar="DOLLARS", help="The most that the whole run may cost."
 )
 
+_subset_options = _together(
+    option("--limit", type=int, metavar="N", help="Use a subset of N questions, chosen by --seed."),
+    option("--split", metavar="NAME", help="A benchmark's split."),
+    option("--subject", "subjects", metavar="NAME", multiple=True, help="A benchmark's subject."),
+    option("--data-dir", metavar="DIR", help="Benchmarks and a suite's files, with no download."),
+)
+
+labelled_options = _together(_subset_options, budget_option, file_options, graph_options)
+
 eval_options = _together(
     option(
         "--method",
@@ -134,10 +144,7 @@ eval_options = _together(
         type=click.Choice(["answer", "explain", "verify"]),
         help="Answer, explain gold answers, or judge labelled solutions.  [default: answer]",
     ),
-    option("--limit", type=int, metavar="N", help="Use a subset of N questions, chosen by --seed."),
-    option("--split", metavar="NAME", help="A benchmark's split."),
-    option("--subject", "subjects", metavar="NAME", multiple=True, help="A benchmark's subject."),
-    option("--data-dir", metavar="DIR", help="Benchmarks and a suite's files, with no download."),
+    _subset_options,
     option("--export", metavar="FILE", help="Record the samples, for recorded:FILE to replay."),
     option(
         "--min-accuracy",

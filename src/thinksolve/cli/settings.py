@@ -12,12 +12,12 @@ from thinksolve.errors import InputError
 from thinksolve.home import default_store, user_path
 from thinksolve.models.prices import checked_prices
 from thinksolve.models.role import Role
-from thinksolve.policy import Policy, ThinkMode, VerifyMode, WhenUnsure
+from thinksolve.policy import SETTINGS_FORMAT, Policy, ThinkMode, VerifyMode, WhenUnsure
 from thinksolve.prompts.library import names_a_file
 
 DEFAULT_CONFIG = Path("thinksolve.toml")
 
-_PATH_KEYS = ("store", "prompts", "examples")
+_PATH_KEYS = ("store", "prompts", "examples", "calibration")
 _ROLE_KEYS = ("solver", "thinker", "verifier", "selector", "fallback")
 _INSTEAD_OF_A_MODEL = {"selector": ("none", "human"), "fallback": ("none",)}
 _MERGED_KEYS = ("price", "key_env")
@@ -42,6 +42,7 @@ class Settings(Checked):
     temperature: float | None = Field(default=None, ge=0)
     max_tokens: int | None = Field(default=None, ge=1)
     context_window: int | None = Field(default=None, ge=1)
+    calibration: str | None = None
     prompts: str | None = None
     examples: str | None = None
     concurrency: int | None = Field(default=None, ge=1)
@@ -107,6 +108,7 @@ def load_settings(config: str | None = None, **options: Any) -> Settings:
 def _read_config(path: Path) -> Settings:
     try:
         values = _underscored(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+        _check_format(values.pop("format", SETTINGS_FORMAT))
         settings = Settings(**_with_paths_from(path.parent, values))
         settings.chosen_policy()
     except OSError as error:
@@ -116,6 +118,14 @@ def _read_config(path: Path) -> Settings:
     except InputError as error:
         raise InputError(f"In {path}: {error}") from None
     return settings
+
+
+def _check_format(found: object) -> None:
+    if found not in range(1, SETTINGS_FORMAT + 1):
+        raise InputError(
+            f"This thinksolve reads settings of format {SETTINGS_FORMAT}, and these have another. "
+            "Upgrade thinksolve."
+        )
 
 
 def _with_paths_from(folder: Path, values: dict[str, Any]) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from thinksolve.cli.progress import RunProgress
 from thinksolve.cli.settings import load_settings
 from thinksolve.cli.terminal import counted, dollars, note, out, plain, show_library_messages, warn
 from thinksolve.errors import InputError, ModelError
+from thinksolve.nodes.cast import Cast
 from thinksolve.runs.batch import cast_of
 from thinksolve.runs.files import run_file
 from thinksolve.runs.summary import RunSummary
@@ -31,7 +32,7 @@ def run(file: str, output: str, **options: Any) -> int:
         progress.stop()
         if progress.latest and (progress.latest.finished or progress.latest.budget_used):
             _print_summary(progress.latest, settings.budget)
-            note("Confidence is uncalibrated: not a probability. 'thinksolve calibrate' fits one.")
+            note(_about_confidence(cast_of(graph), progress.latest))
             if progress.latest.finished < progress.latest.rows and settings.store_path():
                 note("The same command resumes, and pays for no stored reply again.")
     return _exit_status(summary)
@@ -45,6 +46,14 @@ def take_file_options(options: dict[str, Any]) -> dict[str, Any]:
         "header": not options.pop("no_header"),
         **{name: options.pop(name) for name in ("sheet", "encoding", "separator")},
     }
+
+
+def _about_confidence(cast: Cast, summary: RunSummary) -> str:
+    """A spreadsheet has no column to say this in."""
+    if cast.calibration is None:
+        return "Confidence is uncalibrated: not a probability. 'thinksolve calibrate' fits one."
+    others = ", except on escalated rows" if summary.statuses.get("escalated") else ""
+    return f"Confidence is calibrated{others}."
 
 
 def _print_summary(summary: RunSummary, budget: float | None) -> None:

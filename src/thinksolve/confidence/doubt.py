@@ -11,7 +11,7 @@ def doubt_about(result: Result, policy: Policy) -> str | None:
     """Why the answer of this result is unsure. None if it is not."""
     if result.decided_by == "human":
         return None
-    if policy.heed_verdict and result.verdict and result.verdict.passed is False:
+    if is_vetoed(result, policy):
         return "The verifier rejected the work."
     tally = Tally.behind(result)
     if policy.accept is None:
@@ -33,6 +33,10 @@ def doubt_about(result: Result, policy: Policy) -> str | None:
         f"The confidence of {_percent(result.confidence, places)} ({basis_of(result)}) is below "
         f"the acceptance level of {_percent(policy.accept, places)}."
     )
+
+
+def is_vetoed(result: Result, policy: Policy) -> bool:
+    return policy.heed_verdict and result.verdict is not None and result.verdict.passed is False
 
 
 def reaches(confidence: float | None, level: float) -> bool:

@@ -1,6 +1,9 @@
-"""Scoring methods on benchmarks, labelled files and suites."""
+"""Scoring, calibrating and tuning on benchmarks and labelled files."""
 
+from thinksolve.evals.calibrating import calibrate
 from thinksolve.evals.evaluation import evaluate
 from thinksolve.evals.reports import Report
+from thinksolve.evals.tuning import tune
+from thinksolve.evals.tuning.records import Tuning
 
-__all__ = ["Report", "evaluate"]
+__all__ = ["Report", "Tuning", "calibrate", "evaluate", "tune"]

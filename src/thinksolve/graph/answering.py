@@ -13,6 +13,7 @@ from langgraph.graph import END, START
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Checkpointer, Send
 
+from thinksolve.confidence.calibration import Calibration
 from thinksolve.confidence.tally import is_split, next_wave
 from thinksolve.graph.casting import ExampleLike, cast_for_answering
 from thinksolve.graph.plumbing import CastGraph, cannot_go_on
@@ -39,6 +40,7 @@ def build_graph(
     selector: ModelLike | None = None,
     fallback: ModelLike | None = None,
     policy: Policy | None = None,
+    calibration: Calibration | str | Path | None = None,
     examples: Sequence[ExampleLike] = (),
     prompts: str | Path | None = None,
     store: str | Path | None = None,
@@ -57,6 +59,7 @@ def build_graph(
             pauses the graph for a person, which needs a checkpointer.
         fallback: A stronger model, which answers where the vote is unsure.
         policy: Defaults to `Policy.adaptive()`.
+        calibration: What `calibrate` returned or wrote, for these models, prompts and policy.
         examples: Worked examples for the thinker and solvers, in place of the built-in ones.
         prompts: A folder of templates that replace the built-in ones of the same name.
         store: A SQLite file of replies, so that none is paid for twice.
@@ -69,9 +72,9 @@ def build_graph(
         InputError: A model, template or setting cannot be used.
     """
     cast = cast_for_answering(
-        solver, thinker, verifier, selector, fallback, policy=policy, examples=examples,
-        prompts=prompts, store=store, prices=prices, keys=keys, concurrency=concurrency,
-        timeout=timeout,
+        solver, thinker, verifier, selector, fallback, calibration, policy=policy,
+        examples=examples, prompts=prompts, store=store, prices=prices, keys=keys,
+        concurrency=concurrency, timeout=timeout,
     )  # fmt: skip
     graph = CastGraph(cast, State, Asked, Answered)
     planned = "think" if cast.thinker else "read"

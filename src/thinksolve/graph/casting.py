@@ -9,7 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from thinksolve.answers.reading import read_reply
+from thinksolve.confidence.calibration import Calibration
 from thinksolve.errors import InputError
+from thinksolve.graph.fingerprint import fingerprint_of
 from thinksolve.models.caller import Caller
 from thinksolve.models.role import ModelLike, Role
 from thinksolve.models.seat import Seat, Seating
@@ -37,6 +39,7 @@ def cast_for_answering(
     verifier: ModelLike | None = None,
     selector: ModelLike | None = None,
     fallback: ModelLike | None = None,
+    calibration: Calibration | str | Path | None = None,
     **settings: Any,
 ) -> Cast:
     director = _Director(solver, **settings)
@@ -57,6 +60,8 @@ def cast_for_answering(
     if fallback is not None and not (isinstance(fallback, str) and fallback == "none"):
         seat = director.seat("fallback", _as_role(fallback), {"without_plan": "solve"})
         cast = replace(cast, fallback=seat)
+    if calibration is not None and calibration != "none":
+        cast = _calibrated(cast, calibration)
     cautions = tuple(_cautions(cast))
     for caution in cautions:
         warnings.warn(caution, SetupWarning, stacklevel=3)
@@ -178,10 +183,28 @@ def _as_example(example: ExampleLike) -> Example:
     return example if isinstance(example, Example) else Example(**example)
 
 
+def _calibrated(cast: Cast, given: object) -> Cast:
+    calibration = Calibration.load(given) if isinstance(given, str | Path) else given
+    if not isinstance(calibration, Calibration):
+        raise InputError("The calibration must be what calibrate returned, or its file's path.")
+    calibration.check_fit_for(fingerprint_of(cast))
+    level = calibration.accept if cast.policy.accept is None else cast.policy.accept
+    policy = cast.policy.model_copy(update={"accept": level})
+    return replace(cast, calibration=calibration, policy=policy)
+
+
 def _cautions(cast: Cast) -> Iterator[str]:
     policy = cast.policy
     if _draws_copies(cast):
         yield GREEDY_WARNING
+    if cast.calibration and (promise := cast.calibration.promise):
+        if not promise.is_made:
+            yield "No error rate is promised: this calibration missed its target."
+        elif policy.accept != promise.level:
+            yield (
+                "No error rate is promised: the acceptance level that you set replaces the "
+                f"calibration's, {promise.level:.3f}."
+            )
     if policy.when_unsure == "answer" and (cast.fallback or policy.accept is not None):
         yield (
             "This policy answers even when it is unsure, so it neither escalates nor abstains. "

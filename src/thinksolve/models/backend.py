@@ -71,6 +71,11 @@ class Backend(ABC):
     retries: bool = False
     is_parallel: bool = True
 
+    @property
+    def fingerprint(self) -> str:
+        """The model as a calibration knows it: the same wherever it is served, and no secret."""
+        return self.identity
+
     def default_temperature(self, role: RoleName) -> float | None:
         return SOLVER_TEMPERATURE if role == "solver" else 0.0
 

@@ -57,6 +57,10 @@ class CustomBackend(Backend):
                 stacklevel=2,
             )
 
+    @property
+    def fingerprint(self) -> str:
+        return f"{type(self._model).__name__}:{self.name}"
+
     def default_temperature(self, role: RoleName) -> float | None:
         return None
 

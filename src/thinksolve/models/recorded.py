@@ -36,6 +36,15 @@ class RecordedBackend(Backend):
             raise InputError(f"There is no recording at {path}. Check the path after 'recorded:'.")
         self._samples = _load(path.resolve(), path.stat().st_mtime_ns)
 
+    @property
+    def fingerprint(self) -> str:
+        """The models that the samples name, or else the file's name."""
+        named = {
+            one.get("model") and str(one["model"]) for row in self._samples.values() for one in row
+        }
+        models = sorted(filter(None, named)) if all(named) else []
+        return f"recorded:{' + '.join(models) or Path(self.name).name}"
+
     def default_temperature(self, role: RoleName) -> float | None:
         return None
 

@@ -65,6 +65,10 @@ class ServerBackend(Backend):
             self.context_window = OLLAMA_CONTEXT
             self.concurrency = self.questions_at_once = OLLAMA_CONCURRENCY
 
+    @property
+    def fingerprint(self) -> str:
+        return self.identity.removesuffix(f"@{self.url}")
+
     async def generate(
         self, turns: Sequence[Turn], sampling: Sampling, config: RunnableConfig
     ) -> Reply:

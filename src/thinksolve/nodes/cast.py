@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from langchain_core.runnables import RunnableConfig
 
+from thinksolve.confidence.calibration import Calibration
 from thinksolve.models.backend import QUESTION_KEY
 from thinksolve.models.caller import Call, Caller
 from thinksolve.models.seat import Seat
@@ -23,6 +24,7 @@ class Cast:
     selector: Seat | None
     verifier: Seat | None
     fallback: Seat | None = None
+    calibration: Calibration | None = None
     asks_a_person: bool = False
     warnings: tuple[str, ...] = ()
 

@@ -2,7 +2,8 @@
 
 from collections import Counter
 
-from thinksolve.confidence.doubt import doubt_about
+from thinksolve.confidence.doubt import doubt_about, is_vetoed
+from thinksolve.confidence.evidence import evidence_of
 from thinksolve.nodes.cast import Cast
 from thinksolve.nodes.solve import plan_and_solution
 from thinksolve.nodes.state import State, Update, Working
@@ -22,14 +23,15 @@ def decide(cast: Cast, state: State) -> Update:
     unsure = result.model_copy(update={"status": "abstained", "reason": doubt})
     if cast.fallback:
         return {"unsure": unsure}
-    is_rejected = policy.heed_verdict and result.verdict and result.verdict.passed is False
-    return {"result": unsure if policy.accept is not None or is_rejected else result}
+    return {"result": unsure if policy.accept is not None or is_vetoed(result, policy) else result}
 
 
 def is_bound_to_escalate(cast: Cast, state: State) -> bool:
     """Whether no pick or verdict could save the vote's answer, so that both would be wasted."""
     if cast.fallback is None or cast.asks_a_person:
         return False
+    if cast.calibration and cast.policy.accept is not None:
+        return False  # Either one can raise a calibrated confidence.
     return "unsure" in decide(cast, state)
 
 
@@ -57,7 +59,7 @@ def draft(cast: Cast, state: State) -> Result:
         )
     answer = next(answer for answer, given in state["ballots"].items() if chosen.index in given)
     plan, solution = plan_and_solution(cast, state, chosen)
-    return Result(
+    result = Result(
         answer=answer,
         status="answered",
         decided_by=state["decided_by"],
@@ -68,6 +70,11 @@ def draft(cast: Cast, state: State) -> Result:
         verdict=state["verdict"],
         **known,
     )
+    # No calibration has seen how a person picks.
+    if cast.calibration is None or result.decided_by == "human":
+        return result
+    probability = cast.calibration.formula.probability(evidence_of(result))
+    return result.model_copy(update={"confidence": probability, "calibrated": True})
 
 
 def why_no_answer(state: Working) -> str:

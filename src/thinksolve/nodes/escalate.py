@@ -2,19 +2,20 @@
 
 from langchain_core.runnables import RunnableConfig
 
+from thinksolve.models.caller import Call
 from thinksolve.nodes.cast import Cast, bookkeeping, shortcoming
 from thinksolve.nodes.decide import stated_by
 from thinksolve.nodes.solve import read_sample, worked_solution
 from thinksolve.nodes.state import State, Update
 from thinksolve.prompts.template import pose
+from thinksolve.records import Question, Sample
 
 
 async def escalate(cast: Cast, state: State, config: RunnableConfig) -> Update:
     task, unsure = state["task"], state["unsure"]
-    assert cast.fallback is not None and unsure is not None
-    # It sees neither the plan nor the votes, which may be what went wrong.
-    call = await cast.ask(cast.fallback, "without_plan", config, question=pose(task))
-    sample, update = read_sample(cast, cast.fallback, call, task, 0), bookkeeping(call)
+    assert unsure is not None
+    call, sample = await ask_the_fallback(cast, task, config)
+    update = bookkeeping(call)
     changes: Update = {
         "fallback": sample,
         "usage": unsure.usage + update["usage"],
@@ -36,3 +37,12 @@ async def escalate(cast: Cast, state: State, config: RunnableConfig) -> Update:
             "calibrated": False,
         }
     return update | {"result": unsure.model_copy(update=changes)}
+
+
+async def ask_the_fallback(
+    cast: Cast, task: Question, config: RunnableConfig
+) -> tuple[Call, Sample]:
+    """It sees neither the plan nor the votes, which may be what went wrong."""
+    assert cast.fallback is not None
+    call = await cast.ask(cast.fallback, "without_plan", config, question=pose(task))
+    return call, read_sample(cast, cast.fallback, call, task, 0)

@@ -1,0 +1,182 @@
+"""A fitted calibration, and its file. Applying one needs no numerical library."""
+
+import json
+from collections.abc import Mapping
+from math import ceil, log, tanh
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import ConfigDict, Field, JsonValue, ValidationError, field_validator
+
+from thinksolve.confidence.evidence import NAMES, Evidence
+from thinksolve.errors import InputError
+from thinksolve.home import user_path
+from thinksolve.records import Record
+
+FORMAT: Literal[1] = 1
+RISK = 0.05
+"""The chance that a promise is false."""
+
+Fraction = Annotated[float, Field(ge=0, le=1)]
+Fingerprint = dict[str, JsonValue]
+
+
+class _Finite(Record):
+    model_config = ConfigDict(allow_inf_nan=False)
+
+
+class Term(_Finite):
+    """One piece of evidence. It counts as `usual` where unknown, and only from `low` to `high`."""
+
+    weight: float
+    usual: float
+    low: float
+    high: float
+
+
+class Formula(_Finite):
+    """A logistic regression."""
+
+    intercept: float
+    terms: dict[str, Term]
+
+    @field_validator("terms")
+    @classmethod
+    def _are_known(cls, terms: dict[str, Term]) -> dict[str, Term]:
+        if terms.keys() - set(NAMES):
+            raise ValueError("unknown evidence")
+        return terms
+
+    def log_odds(self, evidence: Evidence) -> float:
+        return self.intercept + sum(
+            term.weight * (min(max(evidence[name], term.low), term.high) - term.usual)
+            for name, term in self.terms.items()
+            if name in evidence
+        )
+
+    def probability(self, evidence: Evidence) -> float:
+        return logistic(self.log_odds(evidence))
+
+
+def logistic(log_odds: float) -> float:
+    return (1 + tanh(log_odds / 2)) / 2
+
+
+class Promise(_Finite):
+    """With 95% confidence, at most `bound` of the answers at or above `level` are wrong."""
+
+    max_error: Fraction
+    """What was asked for. If `bound` is higher, the promise could not be made."""
+    bound: Fraction
+    level: Fraction
+    tested: int = Field(ge=1)
+    """The questions that were kept out of the fit, to test the level on."""
+    accepted: int = Field(ge=0)
+    wrong: int = Field(ge=0)
+
+    @property
+    def is_made(self) -> bool:
+        return self.bound <= self.max_error
+
+    def __str__(self) -> str:
+        test = (
+            f"Of {self.tested:,} held-out questions, {self.accepted:,} "
+            f"({self.accepted / self.tested:.0%}) reached a confidence of {self.level:.1%}, and "
+            f"{self.wrong:,} of those {'was' if self.wrong == 1 else 'were'} wrong."
+        )
+        if self.is_made:
+            return (
+                f"With {1 - RISK:.0%} confidence, at most {self.max_error * 100:g}% of accepted "
+                f"answers are wrong, on questions like the labelled ones. {test}"
+            )
+        needed = ceil(log(RISK) / log(1 - self.max_error))
+        if self.tested < needed or self.wrong <= self.max_error * self.accepted:
+            cause = (
+                f"there are too few labels. It takes {needed:,} accepted held-out answers with no "
+                "error, and more with any, so label more questions"
+            )
+        else:
+            cause = "even the most confident answers are wrong too often. Use stronger models"
+        possible = ceil(self.bound * 1000) / 1000
+        instead = f"--max-error {possible:g}" if possible < 1 else "No lower rate"
+        return (
+            f"An error rate of {self.max_error * 100:g}% cannot be promised: {cause}. {test} "
+            f"{instead} can be promised{' instead' if possible < 1 else ''}."
+        )
+
+
+class Scores(_Finite):
+    ece: float | None
+    brier: float | None
+    auroc: float | None
+
+
+class Calibration(_Finite):
+    """Turns what a run knows into the probability that its answer is right."""
+
+    format: Literal[1] = FORMAT
+    thinksolve: str
+    source: str
+    questions: int
+    accuracy: Fraction
+    fingerprint: Fingerprint
+    formula: Formula
+    promise: Promise | None = None
+    held_out: Scores
+    """By cross-validation, so no question is scored by a fit that saw it."""
+    uncalibrated: Scores
+
+    @property
+    def accept(self) -> float | None:
+        """The acceptance level, if a promise was made."""
+        return self.promise.level if self.promise and self.promise.is_made else None
+
+    def check_fit_for(self, fingerprint: Mapping[str, JsonValue]) -> None:
+        # Only what the file records is compared, so that a later release may record more.
+        differences = [
+            f"{name} changed" if name.endswith("prompts") and saved and fingerprint.get(name)
+            else f"{name} was {_shown(saved)} and is now {_shown(fingerprint.get(name))}"
+            for name, saved in self.fingerprint.items()
+            if saved != fingerprint.get(name) and not _follows_its_role(name, self, fingerprint)
+        ]  # fmt: skip
+        if differences:
+            raise InputError(
+                f"The calibration was fitted to another set-up: {'; '.join(differences)}. "
+                "Use the settings that it was fitted with, or calibrate again with these."
+            )
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        try:
+            data = json.loads(user_path(path).read_bytes())
+        except OSError as error:
+            raise InputError(
+                f"Cannot read the calibration {path}: {error.strerror}. "
+                "'thinksolve calibrate' writes one."
+            ) from None
+        except (ValueError, RecursionError):
+            data = None
+        if not (isinstance(data, dict) and {"format", "fingerprint"} <= data.keys()):
+            raise InputError(f"{path} is not a calibration. Give a file that 'calibrate' wrote.")
+        if isinstance(data["format"], int) and data["format"] > FORMAT:
+            raise InputError(
+                f"The calibration {path} has format {data['format']}, and this thinksolve reads "
+                f"format {FORMAT}. Upgrade thinksolve."
+            )
+        try:
+            return cls.model_validate(data)
+        except ValidationError as error:
+            place = ".".join(map(str, error.errors()[0]["loc"]))
+            raise InputError(
+                f"The calibration {path} is damaged at {place}. Calibrate again."
+            ) from None
+
+
+def _follows_its_role(name: str, saved: Calibration, now: Mapping[str, JsonValue]) -> bool:
+    """A role that came or went is one difference, whatever its settings and prompts."""
+    role, _, aspect = name.partition(" ")
+    return bool(aspect) and not (saved.fingerprint.get(role) and now.get(role))
+
+
+def _shown(value: JsonValue) -> str:
+    return "none" if value is None else value if isinstance(value, str) else json.dumps(value)

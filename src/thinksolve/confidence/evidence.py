@@ -1,0 +1,69 @@
+"""What a run knows about its answer, as numbers for a calibration.
+
+Saved calibrations weigh these by name, so a name's meaning never changes: add a new one.
+"""
+
+import re
+from collections.abc import Iterable, Sequence
+from itertools import combinations
+from math import log
+from statistics import fmean
+
+from thinksolve.confidence.tally import Tally
+from thinksolve.records import Result, Sample
+
+Evidence = dict[str, float]
+"""What is unknown is left out."""
+
+NAMES = (
+    "share", "margin", "samples", "answers", "unreadable", "by_selector", "solution_verdict",
+    "plan_verdict", "stated_confidence", "mean_logprob", "min_logprob", "length", "same_words",
+    "same_numbers", "whole_number",
+)  # fmt: skip
+
+_SIGNS = {True: 1.0, None: 0.0, False: -1.0}
+_TERMS = {"same_words": re.compile(r"\w+"), "same_numbers": re.compile(r"\d+(?:\.\d+)?")}
+_MOST_COMPARED = 10
+
+
+def evidence_of(result: Result) -> Evidence:
+    """Of a result whose answer the vote or the selector chose."""
+    tally, verdict = Tally.behind(result), result.verdict
+    assert result.answer is not None
+    votes = tally.votes[result.answer]
+    rival = max((count for name, count in tally.votes.items() if name != result.answer), default=0)
+    backers = [sample for sample in result.samples if sample.answer == result.answer]
+    evidence = {
+        # Half a vote on each side keeps three of three below ten of ten.
+        "share": log((votes + 0.5) / (tally.voters - votes + 0.5)),
+        "margin": (votes - rival) / tally.voters,
+        "samples": log(tally.voters),
+        "answers": log(len(tally.votes)),
+        "unreadable": 1 - sum(tally.votes.values()) / tally.voters,
+        "by_selector": float(result.decided_by == "selector"),
+        "solution_verdict": _SIGNS[verdict.solution if verdict else None],
+        "plan_verdict": _SIGNS[verdict.thought if verdict else None],
+        "length": log(1 + fmean(len(one.text) + len(one.reasoning or "") for one in backers)),
+        "whole_number": float(result.answer.isdecimal()),
+    }
+    if len(backers) > 1:
+        evidence |= {name: _overlap(backers, term) for name, term in _TERMS.items()}
+    if (stated := _mean(one.stated_confidence for one in backers)) is not None:
+        evidence["stated_confidence"] = log((stated + 0.01) / (1.01 - stated))
+    for name in ("mean_logprob", "min_logprob"):
+        if (logprob := _mean(getattr(one, name) for one in backers)) is not None:
+            # They crowd against zero, where orders of magnitude are what differs.
+            evidence[name] = -log(1e-6 - logprob)
+    return evidence
+
+
+def _overlap(samples: Sequence[Sample], term: re.Pattern[str]) -> float:
+    """Samples that reach one answer by different work may agree only by chance."""
+    texts = (sample.text.lower().replace(",", "") for sample in samples[:_MOST_COMPARED])
+    pairs = combinations([set(term.findall(text)) for text in texts], 2)
+    return fmean(len(one & other) / max(1, len(one | other)) for one, other in pairs)
+
+
+def _mean(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return fmean(known) if known else None

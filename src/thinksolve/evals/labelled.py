@@ -1,0 +1,135 @@
+"""Putting labelled questions through a graph, for `calibrate` and `tune`."""
+
+import inspect
+import logging
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from langchain_core.runnables import Runnable
+
+from thinksolve.errors import InputError, ModelError, did_you_mean
+from thinksolve.evals.exams import Exam, Item, load_exam
+from thinksolve.evals.suite import Dataset
+from thinksolve.graph.answering import build_graph
+from thinksolve.home import user_path
+from thinksolve.policy import Policy
+from thinksolve.prompts.template import pose
+from thinksolve.records import Result
+from thinksolve.runs.batch import Batch, as_input, cast_of
+from thinksolve.runs.files import as_columns
+from thinksolve.runs.locking import sole_run
+from thinksolve.runs.meter import Meter
+from thinksolve.runs.purse import Purse
+from thinksolve.runs.summary import RunSummary
+
+log = logging.getLogger(__name__)
+
+FEWEST_QUESTIONS = 20
+
+_GRAPH_ARGUMENTS = inspect.signature(build_graph).parameters.keys() - {"checkpointer"}
+_FILE_ARGUMENTS = {"sheet": None, "encoding": None, "separator": None, "header": True}
+_OWN_ARGUMENTS = {"split", "subjects", "limit", "data_dir", "columns", "budget", "on_progress"}
+
+
+@dataclass(frozen=True)
+class LabelledRun:
+    exam: Exam
+    arguments: dict[str, Any]
+    """For `build_graph`, always with a policy."""
+    output: Path | None
+    budget: float | None
+    on_progress: Callable[[RunSummary], None]
+
+    @classmethod
+    def of(
+        cls, source: str | Path, output: str | Path | None, suffix: str, given: Mapping[str, Any]
+    ) -> "LabelledRun":
+        """Check all that can be checked before a call is paid for."""
+        known = {*_GRAPH_ARGUMENTS, *_FILE_ARGUMENTS, *_OWN_ARGUMENTS}
+        for name in given.keys() - known:
+            raise InputError(f"There is no argument '{name}'. {did_you_mean(name, sorted(known))}")
+        arguments = {name: given[name] for name in _GRAPH_ARGUMENTS if given.get(name) is not None}
+        if not isinstance(arguments.setdefault("policy", Policy()), Policy):
+            raise InputError("The policy must be a Policy, such as Policy.paper().")
+        exam = _exam(str(source), given, arguments["policy"].seed)
+        target = None if output is None else _checked_output(user_path(output), suffix, exam)
+        tell = given.get("on_progress") or (lambda summary: None)
+        return cls(exam, arguments, target, given.get("budget"), tell)
+
+    def results(self, graph: Runnable[Any, Any]) -> list[tuple[Item, Result]]:
+        """Each question with its result, in the file's order, less those that failed."""
+        items, cast, done = self.exam.items, cast_of(graph), {}
+        with ExitStack() as held:
+            if self.output:
+                held.enter_context(sole_run(self.output))
+            name = (
+                f"{graph.name} {self.exam.source.label} -> {self.output and self.output.resolve()}"
+            )
+            purse = Purse(name, [cast], self.budget)
+            for seat in cast.seats:
+                seat.backend.load()
+            meter = Meter(len(items), purse, self.on_progress)
+            meter.report()
+            batch = Batch(graph, [as_input(item.question) for item in items], purse.account)
+            for index, result in held.enter_context(closing(batch.results(meter.report))):
+                assert isinstance(result, Result)
+                done[index] = result
+                meter.count(items[index].id, result)
+                meter.report()
+            if not meter.summary.rows_with_failed_calls:
+                purse.close()
+        kept = [(items[at], done[at]) for at in sorted(done) if done[at].status != "failed"]
+        _report_failures(len(kept), meter.summary)
+        return kept
+
+
+def _exam(source: str, given: Mapping[str, Any], seed: int) -> Exam:
+    limit, subjects = given.get("limit"), given.get("subjects") or ()
+    if limit is not None and not (isinstance(limit, int) and limit >= 1):
+        raise InputError("The limit must be a whole number, 1 or more.")
+    subjects = [subjects] if isinstance(subjects, str) else subjects
+    dataset = Dataset(name=source, split=given.get("split"), subjects=subjects)
+    reading = {name: given.get(name, default) for name, default in _FILE_ARGUMENTS.items()}
+    reading["columns"] = as_columns(given.get("columns") or {})
+    exam = load_exam(dataset, "answer", given.get("data_dir"), [Path()], reading)
+    # A copy among the held-out questions would have been seen by the fit.
+    distinct: dict[str, Item] = {}
+    for item in exam.items:
+        distinct.setdefault(pose(item.question), item)
+    if copies := len(exam.items) - len(distinct):
+        log.warning("Repeated questions count once, which leaves out %d of the rows.", copies)
+    exam = replace(exam, items=list(distinct.values())).subset(limit, seed)
+    if len(exam.items) < FEWEST_QUESTIONS:
+        raise InputError(
+            f"There are too few labels: {len(exam.items)} questions, where {FEWEST_QUESTIONS} is "
+            "the least that anything can be fitted to or promised from. Label 100 or more."
+        )
+    return exam
+
+
+def _checked_output(path: Path, suffix: str, exam: Exam) -> Path:
+    if path.suffix.lower() != suffix:
+        raise InputError(f"The output's name must end in {suffix}.")
+    if path.is_dir() or not path.parent.is_dir():
+        raise InputError(f"{path} cannot be written. Name a file in a folder that exists.")
+    if exam.path and path.exists() and path.samefile(exam.path):
+        raise InputError(f"{path} holds the labelled questions. Name another output.")
+    return path
+
+
+def _report_failures(kept: int, summary: RunSummary) -> None:
+    failed = summary.rows - kept
+    if kept < FEWEST_QUESTIONS:
+        raise ModelError(
+            f"{failed:,} of {summary.rows:,} questions failed, which leaves too few; the same "
+            f"command tries again. {summary.first_failure}"
+        )
+    if summary.rows_with_failed_calls:
+        log.warning(
+            "Calls failed on %d of %d questions, and %d of those are left out; the same command "
+            "tries again. %s",
+            summary.rows_with_failed_calls, summary.rows, failed, summary.first_failure,
+        )  # fmt: skip

@@ -1,0 +1,140 @@
+"""`tune`: sample labelled questions once, replay many policies, and keep the cheapest good one."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from thinksolve.errors import InputError
+from thinksolve.evals.labelled import LabelledRun
+from thinksolve.evals.saving import replace_file
+from thinksolve.evals.tuning.candidates import Candidate, candidates_for
+from thinksolve.evals.tuning.records import Point, Tuning
+from thinksolve.evals.tuning.replaying import outcomes_of
+from thinksolve.evals.tuning.sampling import Sampled, sampling_graph
+from thinksolve.evals.tuning.writing import as_settings, settings_toml, tuning_svg
+from thinksolve.graph.casting import cast_for_answering, solver_roles
+from thinksolve.nodes.cast import Cast
+from thinksolve.records import RoleUsage
+from thinksolve.store.calls import IN_MEMORY
+
+log = logging.getLogger(__name__)
+
+# Far below any price. Among free settings, it prefers the one with fewer calls.
+_DOLLARS_A_CALL = 1e-12
+
+
+def tune(
+    source: str | Path,
+    output: str | Path | None = None,
+    *,
+    tolerance: float = 0.01,
+    settings: Mapping[str, Any] | None = None,
+    **arguments: Any,
+) -> Tuning:
+    """Find the cheapest policy that keeps the accuracy. Write it to `output`, with an SVG plot.
+
+    Args:
+        source: A labelled file or a benchmark.
+        tolerance: The accuracy that may be given up, as a fraction.
+        settings: Further keys for the file, such as `examples` and `key_env`.
+        arguments: As for `calibrate`. The policy's `samples` is the highest cap that is tried.
+    """
+    if not (isinstance(tolerance, int | float) and 0 <= tolerance < 1):
+        raise InputError("The tolerance is a fraction from 0 to below 1, such as 0.01 for a point.")
+    run = LabelledRun.of(source, output, ".toml", arguments)
+    given = _tunable(run.arguments)
+    cast = _cast(given)
+    if run.output:
+        as_settings(given)  # What cannot be written is refused before it is paid for.
+        if given.get("examples") and "examples" not in (settings or {}):
+            log.warning("Examples are not written to %s. Name their file in it.", run.output)
+    candidates = candidates_for(cast)
+    results = run.results(sampling_graph(cast, candidates))
+    sampled = [(item, result) for item, result in results if isinstance(result, Sampled)]
+    in_dollars = _has_prices([result for _, result in sampled], cast)
+
+    def measure(used: RoleUsage) -> float:
+        return (used.cost or 0.0) + _DOLLARS_A_CALL * used.calls if in_dollars else used.calls
+
+    # Imported here, since no command but this and `calibrate` needs NumPy.
+    import numpy as np
+
+    from thinksolve.evals.tuning.choosing import choose
+
+    solvers = len(cast.solvers)
+    table = np.array([outcomes_of(*one, candidates, solvers, measure) for one in sampled])
+    right, cost = table[..., 0], table[..., 1]
+    plain = [place for place, one in enumerate(candidates) if one.is_plain]
+    choice = choose(right, cost, plain, tolerance, cast.policy.seed)
+    points = [
+        Point(name=str(one), accuracy=accuracy, cost=spent)
+        for one, accuracy, spent in zip(
+            candidates, right.mean(axis=0).clip(0, 1), cost.mean(axis=0), strict=True
+        )
+    ]
+    tuning = Tuning(
+        chosen=points[choice.chosen],
+        reference=points[choice.reference],
+        held_out=choice.held_out,
+        points=points,
+        questions=len(sampled),
+        tolerance=tolerance,
+        unit="dollars" if in_dollars else "calls",
+        arguments=_arguments_of(candidates[choice.chosen], given, cast),
+    )
+    if run.output:
+        replace_file(run.output, settings_toml(tuning, settings or {}))
+        replace_file(run.output.with_suffix(".svg"), tuning_svg(tuning))
+    return tuning
+
+
+def _tunable(arguments: dict[str, Any]) -> dict[str, Any]:
+    given = {key: value for key, value in arguments.items() if key != "calibration"}
+    if "calibration" in arguments:
+        log.warning("A calibration fits one policy, so it is left out. Calibrate after tuning.")
+    if given.get("selector") == "human":
+        log.warning("A person's picks cannot be replayed, so no selector is tried.")
+        given["selector"] = "none"
+    return given
+
+
+def _cast(given: dict[str, Any]) -> Cast:
+    changes: dict[str, Any] = {"accept": None, "when_unsure": "act"}
+    if given.get("fallback", "none") == "none":
+        changes["verify"] = "off"
+    # Votes of several sizes share their checks, even with no file to keep them in.
+    store = IN_MEMORY if given.get("store", "none") == "none" else given["store"]
+    policy = given["policy"].model_copy(update=changes)
+    cast = cast_for_answering(**{**given, "policy": policy, "store": store})
+    is_recorded = cast.selector is not None and cast.selector.backend.is_recorded
+    return replace(cast, selector=None) if is_recorded else cast
+
+
+def _has_prices(results: Sequence[Sampled], cast: Cast) -> bool:
+    costs = [result.usage.cost for result in results]
+    if None not in costs and any(costs):
+        return True
+    if len({seat.backend.label for seat in cast.seats}) > 1:
+        log.warning(
+            "Costs are unknown or zero, so every call counts the same. Give each model's price "
+            "with --price NAME=IN,OUT, and run this again: stored replies are not paid for twice."
+        )
+    return False
+
+
+def _arguments_of(candidate: Candidate, given: dict[str, Any], cast: Cast) -> dict[str, Any]:
+    policy = candidate.policy
+    unused = {
+        "thinker": policy.think != "shared",
+        "verifier": policy.verify == "off",
+        "fallback": not candidate.escalates,
+    }
+    arguments = {key: value for key, value in given.items() if not unused.get(key)}
+    arguments |= {"policy": policy} | ({} if candidate.selects else {"selector": "none"})
+    if candidate.is_fallback_alone and cast.fallback:
+        # As a solver it would otherwise sample, where the fallback gave its likeliest reply.
+        temperature = {"temperature": cast.fallback.sampling.temperature}
+        arguments["solver"] = solver_roles(given["fallback"])[0].model_copy(update=temperature)
+    return arguments
