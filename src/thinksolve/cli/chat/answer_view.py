@@ -1,0 +1,147 @@
+"""How a finished turn looks: the stages in brief, the solution, and the answer."""
+
+from collections.abc import Iterator
+
+from rich.console import Group, RenderableType
+from rich.text import Text
+
+from thinksolve.cli.chat.pieces import (
+    ACCENT,
+    Block,
+    Clipped,
+    Stage,
+    bars,
+    describe_confidence,
+    dotted,
+    mark,
+    one_line,
+    prose,
+    signs,
+    stages,
+)
+from thinksolve.cli.chat.turns import Turn
+from thinksolve.cli.display import named
+from thinksolve.cli.terminal import counted, dollars, plain
+from thinksolve.prompts.template import pose
+from thinksolve.records import Check, Explanation, Question, Result
+
+_PLAN_LINES = 3
+_SOLUTION_LINES = 8
+_STATUS_STYLES = {"answered": "green", "escalated": ACCENT, "abstained": "yellow"}
+_PICKERS = {"selector": "the selector", "human": "you"}
+
+
+def question_view(question: Question) -> Text:
+    posed = pose(question.model_copy(update={"context": None}))
+    return Text.assemble((signs("❯ "), ACCENT), plain(posed.replace("\n", "\n  "), "bold"))
+
+
+def answer_view(turn: Turn) -> RenderableType:
+    outcome = turn.outcome
+    assert outcome is not None
+    if isinstance(outcome, Result):
+        rows, verdict = _stages(outcome, turn.question), _answer(outcome, turn.question)
+        solution: RenderableType = Clipped(
+            prose(outcome.solution or ""), _SOLUTION_LINES, hint="/why shows it all"
+        )
+    else:
+        rows, verdict = _explaining(outcome), _reached(outcome, turn.question)
+        solution = prose(outcome.solution or "")
+    work = [solution, Text()] if outcome.solution else []
+    return Block(Group(stages(list(rows)), Text(), *work, *verdict, Text(_spent(turn), "dim")))
+
+
+def checks_of(outcome: Result | Explanation) -> dict[str, Check]:
+    if isinstance(outcome, Explanation):
+        made = {"logic": outcome.logic, "calculation": outcome.calculation}
+        return {name: check for name, check in made.items() if check}
+    if (verdict := outcome.verdict) is None:
+        return {}
+    of_solution = Check(
+        passed=verdict.solution,
+        reason=verdict.solution_reason,
+        steps=verdict.steps,
+        first_wrong_step=verdict.first_wrong_step,
+    )
+    of_plan = Check(passed=verdict.thought, reason=verdict.thought_reason)
+    return ({"plan": of_plan} if outcome.thought else {}) | {"solution": of_solution}
+
+
+def answer_words(result: Result, question: Question) -> str:
+    if result.answer is None:
+        return "No answer."
+    answer = named(result.answer, question)
+    return f"No answer. The best guess is {answer}" if result.status == "abstained" else answer
+
+
+def _stages(result: Result, question: Question) -> Iterator[Stage]:
+    if result.thought:
+        yield mark(True), "Plan", _plan(result.thought)
+    chosen = None if result.status == "escalated" else result.answer
+    votes = bars(result.votes, result.samples, question, chosen, len(result.samples))
+    yield mark(bool(result.votes)), "Vote", votes
+    if picker := _PICKERS.get(result.decided_by or ""):
+        picked = named(result.answer or "", question)
+        yield mark(True), "Select", one_line(prose(f"{picker} picked {picked}"))
+    if result.verdict:
+        yield mark(result.verdict.passed), "Check", _checks(checks_of(result))
+    if fallback := result.fallback:
+        yield mark(fallback.answer is not None), "Escalate", plain(fallback.model)
+
+
+def _explaining(explanation: Explanation) -> Iterator[Stage]:
+    if explanation.thought:
+        yield mark(True), "Plan", _plan(explanation.thought)
+    yield mark(True), "Solve", Text(counted(len(explanation.samples), "sample"))
+    if checks := checks_of(explanation):
+        yield mark(explanation.passed), "Check", _checks(checks, with_reasons=True)
+
+
+def _plan(plan: str) -> RenderableType:
+    return Clipped(prose(plan, "dim"), _PLAN_LINES, hint="/why shows it all")
+
+
+def _checks(checks: dict[str, Check], *, with_reasons: bool = False) -> RenderableType:
+    summary, faults = Text(), []
+    for name, check in checks.items():
+        marks = [mark(step.passed) for step in check.steps] or [mark(check.passed)]
+        summary += Text.assemble("  " if summary else "", f"{name} ", *marks)
+        if check.first_wrong_step is not None:
+            wrong = check.steps[check.first_wrong_step].text
+            faults.append(one_line(prose(f"step {check.first_wrong_step + 1}: {wrong}", "red")))
+        if with_reasons and check.reason and not check.passed:
+            faults.append(prose(check.reason, "dim"))
+    return Group(summary, *faults)
+
+
+def _answer(result: Result, question: Question) -> list[Text]:
+    style = _STATUS_STYLES[result.status]
+    answer = prose(answer_words(result, question), f"bold {style}")
+    if result.status != "abstained":
+        answer = Text.assemble(("Answer: ", "bold"), answer)
+    if result.verdict and result.verdict.passed is False:
+        answer = Text.assemble(answer, ("  (the verifier objects; see /why)", "red"))
+    confidence = describe_confidence(result)
+    status = Text.assemble((result.status.capitalize(), style))
+    if confidence:
+        status += Text(dotted(" ", f"confidence {confidence}")[1:])
+    return [answer, status, *([prose(result.reason, "yellow")] if result.reason else [])]
+
+
+def _reached(explanation: Explanation, question: Question) -> list[Text]:
+    reached = prose(named(explanation.answer, question), f"bold {ACCENT}")
+    line = Text.assemble(("Explains: ", "bold"), reached)
+    if explanation.passed is False:
+        line += Text("  (the verifier objects)", "red")
+    return [line]
+
+
+def _spent(turn: Turn) -> str:
+    usage = turn.usage
+    stored = f" ({usage.stored_calls:,} stored)" if usage.stored_calls else ""
+    return dotted(
+        counted(usage.calls, "call") + stored,
+        counted(usage.input_tokens + usage.output_tokens, "token"),
+        "cost unknown" if usage.cost is None else dollars(usage.cost),
+        f"{turn.seconds:.1f} s",
+    )

@@ -1,0 +1,85 @@
+"""The models and settings of a chat, which /model and /set change."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+from langgraph.checkpoint.memory import InMemorySaver
+
+from thinksolve.cli.assembly import answering_graph, explaining_graph
+from thinksolve.cli.settings import Settings, load_settings
+from thinksolve.errors import InputError, did_you_mean
+from thinksolve.runs.batch import cast_of
+
+ROLES = ("solver", "thinker", "verifier", "selector", "fallback")
+SETTINGS = tuple(name for name in Settings.model_fields if name not in (*ROLES, "budget"))
+DEFAULT = "default"
+
+_TABLES = ("price", "key_env")
+
+
+class Lineup:
+    """A change makes another Lineup, so one that cannot work leaves this one in force."""
+
+    def __init__(self, options: dict[str, Any]) -> None:
+        self._options = options
+        self.settings = load_settings(**options)
+        # Only a pause for a person needs the graph's own state, and only until they pick.
+        pauses = InMemorySaver() if self.settings.selector == "human" else None
+        self.answering: Any = answering_graph(self.settings, pauses)
+        self.cast = cast_of(self.answering)
+
+    @cached_property
+    def explaining(self) -> Any:
+        return explaining_graph(self.settings)
+
+    def with_models(self, role: str, specs: Sequence[str]) -> "Lineup":
+        if role not in ROLES:
+            raise InputError(f"There is no role '{role}'. {did_you_mean(role, ROLES)}")
+        if not specs or (len(specs) > 1 and role != "solver"):
+            raise InputError(f"Name one model, as in /model {role} ollama:qwen3.")
+        if list(specs) == [DEFAULT]:
+            return self._with(role, None)
+        return self._with(role, tuple(specs) if role == "solver" else specs[0])
+
+    def with_setting(self, name: str, value: str) -> "Lineup":
+        if name in ROLES:
+            return self.with_models(name, value.split())
+        if name not in SETTINGS:
+            raise InputError(f"A chat has no setting '{name}'. {did_you_mean(name, SETTINGS)}")
+        if not value:
+            raise InputError(f"Give a value, as in /set {name} VALUE, or '{DEFAULT}'.")
+        if value == DEFAULT:
+            return self._with(name, None)
+        earlier = self._options.get(name) or ()
+        return self._with(name, (*earlier, value) if name in _TABLES else value)
+
+    def models(self) -> dict[str, str]:
+        cast = self.cast
+        models = {
+            role: ", ".join(seat.backend.label for seat in cast.seats if seat.role == role)
+            for role in ROLES
+        }
+        models["selector"] = "human" if cast.asks_a_person else models["selector"]
+        return {role: labels or "none" for role, labels in models.items()}
+
+    def values(self) -> dict[str, str]:
+        """Each setting as it is in force."""
+        settings = self.settings
+        in_force = {
+            **dict(settings),
+            **dict(self.cast.policy),
+            "store": settings.store_path() or "none",
+            "price": " ".join(f"{name}={i:g},{o:g}" for name, (i, o) in settings.price.items()),
+            "key_env": " ".join(f"{url}={name}" for url, name in settings.key_env.items()),
+        }
+        return {name: _shown(in_force[name]) for name in SETTINGS}
+
+    def _with(self, name: str, value: object) -> "Lineup":
+        return Lineup({**self._options, name: value})
+
+
+def _shown(value: object) -> str:
+    if value is None or value == "":
+        return "not set"
+    return str(value).lower() if isinstance(value, bool) else str(value)

@@ -1,0 +1,143 @@
+"""The parts that the live view, an answer and its evidence are drawn from."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
+from rich.padding import Padding
+from rich.segment import Segment
+from rich.table import Table
+from rich.text import Text
+
+from thinksolve.cli.chat.mathtext import readable
+from thinksolve.cli.display import _confidence, named
+from thinksolve.cli.terminal import out, plain
+from thinksolve.records import Question, Result, Sample
+
+ACCENT = "cyan"
+LABEL_WIDTH = 8
+
+_IN_ASCII = str.maketrans({"✓": "+", "✗": "x", "█": "#", "·": "-", "…": "~", "❯": ">", "│": "|"})
+_MARKS = {True: ("✓", "green"), False: ("✗", "red"), None: ("?", "yellow")}
+_BAR_WIDTH = 20
+_WIDEST = 100
+
+Stage = tuple[Text, str, RenderableType]
+
+
+def is_unicode() -> bool:
+    return out.encoding.startswith("utf")
+
+
+def signs(text: str) -> str:
+    """Our own text, in characters that the terminal has."""
+    return text if is_unicode() else text.translate(_IN_ASCII)
+
+
+def prose(text: str, style: str = "") -> Text:
+    """A model's or a user's text, with its LaTeX made readable."""
+    return plain(readable(text) if is_unicode() else text, style)
+
+
+def one_line(text: Text) -> Text:
+    line = Text(" ".join(text.plain.split()), text.style, no_wrap=True)
+    line.overflow = "ellipsis" if is_unicode() else "crop"
+    return line
+
+
+def mark(passed: bool | None) -> Text:
+    sign, style = _MARKS[passed]
+    return Text(signs(sign), style)
+
+
+def describe_confidence(result: Result) -> str | None:
+    described = _confidence(result)
+    return described.plain if described else None
+
+
+def dotted(*parts: str | None) -> str:
+    return signs(" · ").join(filter(None, parts))
+
+
+def columns(*rows: Sequence[RenderableType], gap: int = 1) -> Table:
+    """Rows whose last cell takes the width that the others leave."""
+    grid = Table.grid(padding=(0, gap, 0, 0), expand=True)
+    for _ in rows[0][1:] if rows else ():
+        grid.add_column(no_wrap=True)
+    grid.add_column(ratio=1, overflow="fold")
+    for row in rows:
+        grid.add_row(*row)
+    return grid
+
+
+def stages(rows: Sequence[Stage]) -> Table:
+    return columns(
+        *((sign, Text(label.ljust(LABEL_WIDTH), "bold"), body) for sign, label, body in rows)
+    )
+
+
+def bars(
+    votes: Mapping[str, int],
+    samples: Sequence[Sample],
+    question: Question,
+    chosen: str | None,
+    cap: int,
+    most: int = 5,
+) -> Table:
+    """`cap` samples would fill the bar."""
+    ranked = list(votes)
+    most += len(ranked) == most + 1
+    shown = [answer for place, answer in enumerate(ranked) if place < most or answer == chosen]
+    lines = [
+        (votes[answer], prose(named(answer, question)), "green" if answer == chosen else "")
+        for answer in shown
+    ]
+    if rest := [votes[answer] for answer in ranked if answer not in shown]:
+        lines.append((sum(rest), Text(f"({len(rest)} more)", "dim"), "dim"))
+    lost = Counter(sample.outcome for sample in samples if sample.outcome != "ok")
+    lines += [(count, Text(f"({why})", "yellow"), "yellow") for why, count in lost.most_common()]
+    per_vote = min(2, _BAR_WIDTH / max(cap, 1))
+    return columns(
+        *(
+            (Text(signs("█") * max(1, round(per_vote * count)), style), Text(f"{count} x"),
+             one_line(name))
+            for count, name, style in lines
+        )
+    )  # fmt: skip
+
+
+@dataclass
+class Clipped:
+    """At most `height` lines of something, at whatever width it is given."""
+
+    content: RenderableType
+    height: int
+    keep_end: bool = False
+    hint: str = ""
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        lines = console.render_lines(self.content, options.update(height=None), pad=False)
+        is_cut = len(lines) > self.height + bool(self.hint)
+        if is_cut:
+            lines = lines[-self.height :] if self.keep_end else lines[: self.height]
+        for line in lines:
+            yield from (*line, Segment.line())
+        if is_cut and self.hint:
+            yield Text(signs(f"… {self.hint}"), "dim")
+
+
+@dataclass
+class Block:
+    """Indented, of a width that reads well, and with no spaces after a line's end."""
+
+    content: RenderableType
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        narrowed = options.update(width=min(options.max_width, _WIDEST), height=None)
+        for line in console.render_lines(Padding(self.content, (0, 0, 0, 2)), narrowed, pad=False):
+            while line and not line[-1].text.strip(" "):
+                line.pop()
+            if line:
+                line[-1] = Segment(line[-1].text.rstrip(" "), line[-1].style)
+            yield from (*line, Segment.line())
