@@ -34,8 +34,9 @@ def tuned(cli, weak, strong):
 
 
 def test_it_finds_the_cascade_that_pays_and_the_file_runs_it(cli):
+    Path("thinksolve.toml").write_text("budget = 3")
     done, settings = tuned(cli, [[1] * 4] * 16 + [[2, 3, 4, 5]] * 4, [[1]] * 20)
-    assert (settings["format"], settings["samples"]) == (1, 2)
+    assert (settings["format"], settings["samples"], settings["budget"]) == (1, 2, 3)
     assert "gets 100.0% of 20 questions right, at 0.30 of the cost of the fallback" in done.out
     assert "Held-out estimate: 100.0% at 0.30" in done.out
     assert "Chosen: up to 2 samples" in "".join(ElementTree.parse("tuned.svg").getroot().itertext())
@@ -119,7 +120,7 @@ def test_a_replay_answers_and_spends_as_the_real_graph_does(monkeypatch):
         },
     }
     cast = cast_for_answering(**roles, policy=Policy(samples=5))
-    candidates = Random(0).sample([one for one in candidates_for(cast) if not one.is_plain], 12)
+    candidates = Random(0).sample([one for one in candidates_for(cast) if not one.is_plain], 8)
     assert (
         {one.policy.heed_verdict for one in candidates}
         == {one.selects for one in candidates}

@@ -89,6 +89,9 @@ class Settings(Checked):
         applying = [n for n in names if getattr(role, n) is None or n in self._from_options]
         return role.model_copy(update={name: getattr(self, name) for name in applying})
 
+    def is_from_options(self, name: str) -> bool:
+        return name in self._from_options
+
     def store_path(self) -> Path | None:
         return None if self.store == "none" else user_path(self.store or default_store())
 

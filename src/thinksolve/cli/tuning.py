@@ -38,7 +38,10 @@ def _carried(settings: Settings) -> dict[str, Any]:
         else settings.store and absolute(settings.store),
         "key_env": settings.key_env,
     }
-    return {key: value for key, value in carried.items() if value}
+    # A budget in the file guards every run. One given as an option was for this run alone.
+    has_budget = settings.budget is not None and not settings.is_from_options("budget")
+    budget = {"budget": settings.budget} if has_budget else {}
+    return {key: value for key, value in carried.items() if value} | budget
 
 
 def _table(tuning: Tuning) -> Table:

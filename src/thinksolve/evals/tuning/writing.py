@@ -17,7 +17,7 @@ from thinksolve.models.role import Role
 from thinksolve.policy import SETTINGS_FORMAT, Policy
 from thinksolve.prompts.library import names_a_file
 
-_ALWAYS_WRITTEN = {"samples", "stop_lead", "think", "verify"}
+_ALWAYS_WRITTEN = {"samples", "think", "verify"}
 
 
 def settings_toml(tuning: Tuning, more: Mapping[str, Any]) -> str:
