@@ -31,6 +31,8 @@ def everything_on_loopback(server, monkeypatch):
 def test_python_examples_run(code, server, everything_on_loopback):
     write_questions(2, "questions.csv")
     Path("labelled.csv").write_text("question,answer\nWhat is twice 2?,4\n")
+    rows = "".join(f"What is twice {number}?,{2 * number}\n" for number in range(20))
+    Path("sample.csv").write_text(f"question,answer\n{rows}")
     names = {}
     exec(code.replace("http://localhost:8000/v1", server.url), names)
     outcomes = [names[name] for name in ("result", "explanation") if name in names]
