@@ -1,0 +1,12 @@
+"""The graph that `langgraph.json` names, set up by the thinksolve.toml of the working folder.
+
+Importing this builds it, which LangGraph's server does once and away from its event loop.
+"""
+
+from thinksolve.cli.assembly import answering_graph, warm_up
+from thinksolve.cli.settings import load_settings
+
+_settings = load_settings()
+# The server keeps its own threads, and `langgraph dev` forbids SQLite on any event loop.
+graph = answering_graph(_settings.model_copy(update={"store": _settings.store or "none"}))
+warm_up(graph, _settings)
