@@ -15,7 +15,7 @@ MAX_QUESTION_CHARACTERS = 100_000
 MAX_CONTEXT_CHARACTERS = 1_000_000
 MAX_CHOICES = 100
 
-RoleName = Literal["thinker", "solver", "selector", "verifier", "fallback"]
+RoleName = Literal["thinker", "solver", "selector", "verifier", "fallback", "rewriter"]
 Outcome = Literal["ok", "unreadable", "truncated", "refused", "failed"]
 Status = Literal["answered", "escalated", "abstained", "failed"]
 DecidedBy = Literal["vote", "selector", "human", "fallback"]
@@ -71,6 +71,10 @@ class Reply(Record):
     cache_write_tokens: int = 0
     mean_logprob: float | None = None
     min_logprob: float | None = None
+    answer_logprob: float | None = None
+    """Of the final answer's first token."""
+    expected_confidence: float | None = None
+    """The mean of what a LePe model could have stated."""
     """Over the reply's tokens, where the model reports them."""
 
 
@@ -102,6 +106,7 @@ class Sample(Record):
     stated_confidence: float | None = None
     mean_logprob: float | None = None
     min_logprob: float | None = None
+    answer_logprob: float | None = None
     reasoning: str | None = None
     seed: int | None = None
     error: str | None = None

@@ -61,7 +61,7 @@ def graph_arguments(settings: Settings) -> dict[str, Any]:
     solvers = settings.solver or [Role(DEFAULT_MODEL)]
     selector, fallback = settings.selector, settings.fallback
     return {
-        "solver": [settings.applied_to(role, "temperature", *_LIMITS) for role in solvers],
+        "solver": [settings.applied_to(role, "temperature", "lepe", *_LIMITS) for role in solvers],
         "thinker": _helper(settings.thinker, settings),
         "verifier": _helper(settings.verifier, settings),
         "selector": selector if isinstance(selector, str) else _helper(selector, settings),

@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from thinksolve.cli.lepe_commands import lepe
 from thinksolve.cli.options import (
     budget_option,
     config_option,
@@ -30,6 +31,9 @@ def thinksolve(context: click.Context) -> None:
     """
     if context.invoked_subcommand is None:
         click.echo(context.get_help())
+
+
+thinksolve.add_command(lepe)
 
 
 @thinksolve.command()

@@ -74,6 +74,11 @@ graph_options = _together(
         metavar="N",
         help="Tokens that the models hold.  [default: 4096 for Ollama; other servers say]",
     ),
+    option(
+        "--lepe",
+        metavar="FOLDER",
+        help="The trained model that a served solver is, so that it is prompted as it was trained.",
+    ),
     option("--prompts", metavar="FOLDER", help="Templates that replace the built-in ones."),
     option("--examples", metavar="FILE", help="Worked examples, as JSON Lines."),
     option(
@@ -90,6 +95,18 @@ graph_options = _together(
     option("--store", metavar="FILE|none", help="Where replies are kept, so none is paid twice."),
     config_option,
 )
+
+
+def some_graph_options(*names: str) -> Callable[[Command], Command]:
+    every = click.command("any")(graph_options(lambda: None)).params
+
+    def decorate(command: Any) -> Any:
+        wanted = [each for each in reversed(every) if each.name in names]
+        command.__click_params__ = [*getattr(command, "__click_params__", []), *wanted]
+        return command
+
+    return decorate
+
 
 question_options = _together(
     click.argument("question"),

@@ -69,14 +69,14 @@ def _tables(report: Report, group: list[int]) -> Iterator[RenderableType]:
         neighbours = len(runs) > MOST_RUNS_FOR_ALL_PAIRS
         title = "Each run against the one before" if neighbours else "Paired comparisons"
         pairs = pairs_among(group, report.comparisons, neighbours)
-        yield from _across(result, counts=True)
+        yield from across(result, counts=True)
         for table in (paired_table(title, every_run, pairs), *others):
-            yield from _across(table)
+            yield from across(table)
     subjects = subject_table(runs)
     if len(subjects.rows) > MOST_SUBJECTS:
         yield Text(f"The {len(subjects.rows):,} subjects are in report.html.", "dim")
     else:
-        yield from _across(subjects, counts=len(runs) <= 2)
+        yield from across(subjects, counts=len(runs) <= 2)
 
 
 def _one_run(tables: Sequence[Table]) -> RichTable:
@@ -96,7 +96,7 @@ def _one_run(tables: Sequence[Table]) -> RichTable:
     return grid
 
 
-def _across(table: Table, counts: bool = False) -> Iterator[RenderableType]:
+def across(table: Table, counts: bool = False) -> Iterator[RenderableType]:
     """A line for each row, in as many tables as the columns need."""
     if not table.rows:
         return

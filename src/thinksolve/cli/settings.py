@@ -17,7 +17,7 @@ from thinksolve.prompts.library import names_a_file
 
 DEFAULT_CONFIG = Path("thinksolve.toml")
 
-_PATH_KEYS = ("store", "prompts", "examples", "calibration")
+_PATH_KEYS = ("store", "prompts", "examples", "calibration", "lepe")
 _ROLE_KEYS = ("solver", "thinker", "verifier", "selector", "fallback")
 _INSTEAD_OF_A_MODEL = {"selector": ("none", "human"), "fallback": ("none",)}
 _MERGED_KEYS = ("price", "key_env")
@@ -43,6 +43,7 @@ class Settings(Checked):
     max_tokens: int | None = Field(default=None, ge=1)
     context_window: int | None = Field(default=None, ge=1)
     calibration: str | None = None
+    lepe: str | None = None
     prompts: str | None = None
     examples: str | None = None
     concurrency: int | None = Field(default=None, ge=1)
@@ -140,6 +141,8 @@ def _with_paths_from(folder: Path, values: dict[str, Any]) -> dict[str, Any]:
         for role in values[key] if isinstance(values.get(key), list) else [values.get(key)]:
             if isinstance(role, dict) and names_a_file(prompt := str(role.get("prompt"))):
                 role["prompt"] = folder / user_path(prompt)
+            if isinstance(role, dict) and isinstance(role.get("lepe"), str):
+                role["lepe"] = folder / user_path(role["lepe"])
     return values
 
 

@@ -16,6 +16,7 @@ from thinksolve.models.caller import Caller
 from thinksolve.models.role import ModelLike, Role
 from thinksolve.models.seat import Seat, Seating
 from thinksolve.models.spec import DEFAULT_MODEL
+from thinksolve.models.tuned import as_trained
 from thinksolve.nodes.cast import Cast
 from thinksolve.policy import Policy
 from thinksolve.prompts.library import PromptLibrary
@@ -143,6 +144,11 @@ class _Director:
         other: Mapping[str, str] | None = None,
     ) -> Seat:
         """Seat a role with a template for each of its uses. Its own prompt replaces the main."""
+        solves = all(file.startswith("solve") for file in main.values())
+        if solves and (tuned := as_trained(role)):
+            # It is prompted as it was trained, with no examples.
+            own = {use: self._library.get(file, tuned.prompt) for use, file in main.items()}
+            return self._seating.seat(name, tuned, own)
         templates = {use: self._template(file, role.prompt) for use, file in main.items()}
         templates |= {use: self._template(file, None) for use, file in (other or {}).items()}
         return self._seating.seat(name, role, templates)

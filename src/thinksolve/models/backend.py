@@ -1,15 +1,14 @@
 """What the call path needs of any model, and the records that cross that line."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from statistics import fmean
 from typing import Any, Literal
 
 from langchain_core.messages import BaseMessage
 from langchain_core.runnables import RunnableConfig
 
+from thinksolve.models.logprobs import summarise
 from thinksolve.prompts.template import Turn
 from thinksolve.records import FailureKind, Reply, RoleName, valid_unicode
 
@@ -20,8 +19,6 @@ QUESTION_KEY = "__thinksolve_question"
 _FINISH_KEYS = ("finish_reason", "stop_reason", "done_reason", "status")
 _NATURAL_ENDS = {"stop", "end_turn", "stop_sequence", "eos", "eos_token", "complete", "completed"}
 _REFUSALS = {"content_filter", "refusal", "safety"}
-# Servers write -9999 or minus infinity for a token that they hold impossible.
-_LOWEST_LOGPROB = -30.0
 
 
 @dataclass(frozen=True)
@@ -120,24 +117,5 @@ def reply_from(message: BaseMessage) -> Reply:
         output_tokens=usage.get("output_tokens"),
         cache_read_tokens=details.get("cache_read") or 0,
         cache_write_tokens=details.get("cache_creation") or 0,
-        **_logprob_summary(metadata.get("logprobs")),
+        **summarise(metadata.get("logprobs")),
     )
-
-
-def as_logprob(value: object) -> float | None:
-    if isinstance(value, bool) or not isinstance(value, int | float):
-        return None
-    bounded = min(max(value, _LOWEST_LOGPROB), 0.0)
-    return None if math.isnan(bounded) else float(bounded)
-
-
-def _logprob_summary(reported: object) -> dict[str, Any]:
-    """From OpenAI's shape. Anything else is no reason to lose the reply."""
-    tokens = reported.get("content") if isinstance(reported, Mapping) else None
-    if not isinstance(tokens, list):
-        return {}
-    read = (as_logprob(token.get("logprob")) for token in tokens if isinstance(token, Mapping))
-    values = [value for value in read if value is not None]
-    if not values:
-        return {}
-    return {"mean_logprob": round(fmean(values), 6), "min_logprob": round(min(values), 6)}

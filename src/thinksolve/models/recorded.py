@@ -11,7 +11,8 @@ from thinksolve.datasets import read_table
 from thinksolve.datasets.recordings import samples_of
 from thinksolve.errors import InputError
 from thinksolve.home import user_path
-from thinksolve.models.backend import QUESTION_KEY, Backend, CallFailed, Sampling, as_logprob
+from thinksolve.models.backend import QUESTION_KEY, Backend, CallFailed, Sampling
+from thinksolve.models.logprobs import as_logprob
 from thinksolve.models.spec import Spec
 from thinksolve.prompts.template import Turn, pose
 from thinksolve.records import Reply, RoleName, valid_unicode

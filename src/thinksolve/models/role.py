@@ -30,6 +30,8 @@ class Role(Checked):
     """Further request fields, such as `{"reasoning_effort": "low"}`."""
     context_window: int | None = Field(default=None, ge=1)
     """Tokens that the model holds, for a server that cuts long prompts without saying so."""
+    lepe: str | Path | None = None
+    """The folder that `lepe train` wrote, if a server has that model under another name."""
     api_key: SecretStr | None = None
 
     def __init__(self, model: str | Runnable[Any, Any] | None = None, **settings: Any) -> None:

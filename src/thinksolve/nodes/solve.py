@@ -1,5 +1,7 @@
 """Solve: one sample from one solver."""
 
+import re
+
 from langchain_core.runnables import RunnableConfig
 
 from thinksolve.answers.reading import read_reply
@@ -14,6 +16,8 @@ from thinksolve.work.plans import split_inline
 
 # A reply shorter than this may be a bare answer, with all the work in its reasoning text.
 _SHOWS_ITS_WORK = 300
+# It is no part of the work, and would sway whoever judges that.
+_CLOSING_CONFIDENCE = re.compile(r"\nMy confidence is [\d.]+%\.$")
 
 
 async def solve(cast: Cast, assignment: Assignment, config: RunnableConfig) -> Update:
@@ -58,7 +62,7 @@ def plan_and_solution(cast: Cast, state: Working, sample: Sample) -> tuple[str |
 def worked_solution(sample: Sample, shown: str | None = None) -> str:
     """The reply, or the part of it that is `shown`, after its reasoning if it has little work."""
     thinking, reply = split_thinking(sample.text)
-    solution = reply.strip() if shown is None else shown
+    solution = _CLOSING_CONFIDENCE.sub("", reply.strip() if shown is None else shown)
     reasoning = (sample.reasoning or thinking).strip()
     return f"{reasoning}\n{solution}" if reasoning and len(solution) < _SHOWS_ITS_WORK else solution
 
@@ -70,6 +74,7 @@ def _as_shown(answer: str | None, task: Question) -> str | None:
 def read_sample(cast: Cast, seat: Seat, call: Call, task: Question, index: int) -> Sample:
     reply = call.reply
     reading = read_reply(reply.text if reply else "", task.choices)
+    expected = reply.expected_confidence if reply else None
     outcome: Outcome
     if reply is None:
         outcome = "failed"
@@ -85,9 +90,10 @@ def read_sample(cast: Cast, seat: Seat, call: Call, task: Question, index: int) 
         text=reply.text if reply else "",
         answer=reading.answer if outcome == "ok" else None,
         outcome=outcome,
-        stated_confidence=reading.stated_confidence,
+        stated_confidence=reading.stated_confidence if expected is None else expected,
         mean_logprob=reply.mean_logprob if reply else None,
         min_logprob=reply.min_logprob if reply else None,
+        answer_logprob=reply.answer_logprob if reply else None,
         reasoning=reply.reasoning if reply else None,
         seed=cast.policy.seed_for(index),
         error=call.failure.message if call.failure else None,

@@ -82,9 +82,7 @@ def _accuracy_against_cost(runs: Sequence[Run]) -> Chart:
         max((rate.high or 0 for rate in rates), default=1),
     )
     series = {
-        place: [
-            _point(x, y, cost, run.headline, 8, f"{run.name}, {_short(cost)} {measure.lower()}")
-        ]
+        place: [point(x, y, cost, run.headline, 8, f"{run.name}, {_short(cost)} {measure.lower()}")]
         for (place, run), cost in zip(scored.items(), costs, strict=True)
     }
     note = "Higher and further left is better. Bars are 95% intervals."
@@ -100,7 +98,7 @@ def _reliability(runs: Sequence[Run]) -> Chart:
     y = percent_axis("Accuracy")
     series = {
         place: [
-            _point(
+            point(
                 x,
                 y,
                 one.confidence,
@@ -125,7 +123,7 @@ def _risk_against_coverage(runs: Sequence[Run]) -> Chart:
     y = percent_axis("Risk: answers wrong", 0, worst + 0.02)
     series = {
         place: [
-            _point(
+            point(
                 x,
                 y,
                 one.coverage,
@@ -141,7 +139,7 @@ def _risk_against_coverage(runs: Sequence[Run]) -> Chart:
     return Chart("Risk against coverage", note, x, y, series, "risk")
 
 
-def _point(x: Axis, y: Axis, at: float, rate: Rate, radius: float, name: str) -> Point:
+def point(x: Axis, y: Axis, at: float, rate: Rate, radius: float, name: str) -> Point:
     middle, low, high = (
         min(BOTTOM, max(TOP, y.place(value or 0, BOTTOM, TOP)))
         for value in (rate.value, rate.low, rate.high)

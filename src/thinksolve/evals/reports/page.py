@@ -7,7 +7,7 @@ from hashlib import sha256
 from importlib.resources import files
 from typing import TYPE_CHECKING
 
-from jinja2 import Environment, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from thinksolve.evals.reports import charts
 from thinksolve.evals.reports.comparisons import group_runs
@@ -30,9 +30,13 @@ def render_page(report: Report) -> str:
     script = _asset("page.js")
     texts, cases = pack(report.runs)
     environment = Environment(
-        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        loader=PackageLoader("thinksolve.evals.reports", "assets"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
-    return environment.from_string(_asset("page.html")).render(
+    return environment.get_template("page.html").render(
         report=report,
         groups=[_group(report, group) for group in group_runs(report.runs)],
         plot=charts,

@@ -124,20 +124,13 @@ def attend(
     rows = query.reshape(key_heads, sharing, length, width).transpose(1, 2)
     rows = rows.reshape(1, key_heads, length * sharing, width)
     lengths = [len(piece.tokens) for piece in pieces]
-    outputs = [
-        scaled_dot_product_attention(
-            asked,
-            *piece.cache.extend(module.layer_idx, added).unbind(),
-            attn_mask=piece.mask(sliding_window, sharing, query),
-            scale=scaling,
-        )
-        for piece, asked, added in zip(
-            pieces,
-            rows.split([count * sharing for count in lengths], 2),
-            torch.stack([key, value]).split(lengths, 3),
-            strict=True,
-        )
-    ]
+    queries = rows.split([count * sharing for count in lengths], 2)
+    additions = torch.stack([key, value]).split(lengths, 3)
+    outputs = []
+    for piece, asked, added in zip(pieces, queries, additions, strict=True):
+        keys, values = piece.cache.extend(module.layer_idx, added).unbind()
+        mask = piece.mask(sliding_window, sharing, query)
+        outputs.append(scaled_dot_product_attention(asked, keys, values, mask, scale=scaling))
     output = torch.cat(outputs, 2).reshape(key_heads, length, sharing, width)
     return output.transpose(0, 1).reshape(1, length, heads, width), None
 

@@ -76,10 +76,10 @@ class EmbeddedChat(BaseChatModel):
         reply.add_done_callback(lambda _: pass_on(None))
         try:
             while (text := await texts.get()) is not None:
-                yield ChatGenerationChunk(message=AIMessageChunk(text))
+                yield ChatGenerationChunk(message=AIMessageChunk(content=text))
         finally:
             reply.cancel()
-        last = AIMessageChunk("", chunk_position="last", **_metadata(reply.result()))
+        last = AIMessageChunk(content="", chunk_position="last", **_metadata(reply.result()))
         yield ChatGenerationChunk(message=last)
 
 

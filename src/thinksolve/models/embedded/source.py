@@ -23,6 +23,9 @@ def identify(name: str) -> str:
             raise InputError(f"'{name}' is neither a folder nor a Hub id such as ORG/MODEL.")
         return name
     if not (folder / "config.json").is_file():
+        for merged in (folder / "model", folder.resolve().parent / "model"):
+            if (merged / "config.json").is_file():
+                raise InputError(f"{folder} is not a whole model. Did you mean {merged}?")
         raise InputError(f"{folder} has no config.json. Give a folder made by save_pretrained.")
     files = sorted(
         (path.name, path.stat().st_size, path.stat().st_mtime_ns)

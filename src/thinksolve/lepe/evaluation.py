@@ -1,0 +1,147 @@
+"""Scoring LePe and its baselines, each as one sample through the graph."""
+
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from thinksolve.errors import InputError, ModelError
+from thinksolve.evals.exams import Exam
+from thinksolve.graph.answering import build_graph
+from thinksolve.graph.casting import Solvers
+from thinksolve.home import user_path
+from thinksolve.lepe.folder import Folder, make_folder, write_text
+from thinksolve.lepe.methods import forecast, solvers_of
+from thinksolve.lepe.page import render_page
+from thinksolve.lepe.pool import load_source, wording_of
+from thinksolve.lepe.scores import ExamScores, LepeReport, score_exam, score_method
+from thinksolve.models.role import ModelLike, Role
+from thinksolve.policy import Policy
+from thinksolve.records import Sample
+from thinksolve.runs.batch import Batch, as_input, cast_of
+from thinksolve.runs.locking import sole_run
+from thinksolve.runs.meter import Meter
+from thinksolve.runs.purse import Purse
+from thinksolve.runs.summary import RunSummary
+from thinksolve.store.calls import IN_MEMORY, CallStore
+
+log = logging.getLogger(__name__)
+
+
+def evaluate(
+    folder: str | Path,
+    output: str | Path | None = None,
+    *,
+    test: str | Path | None = None,
+    out_of_domain: Sequence[str | Path] = (),
+    methods: Sequence[str] = (),
+    solver: Solvers = None,
+    served: Mapping[str, ModelLike] | None = None,
+    max_tokens: int | None = None,
+    limit: int | None = None,
+    data_dir: str | Path | None = None,
+    file_options: Mapping[str, Any] | None = None,
+    seed: int = 0,
+    store: str | Path | None = None,
+    budget: float | None = None,
+    prices: Mapping[str, tuple[float, float]] | None = None,
+    keys: Mapping[str, str] | None = None,
+    concurrency: int | None = None,
+    timeout: float | None = None,
+    on_progress: Callable[[RunSummary], None] = lambda summary: None,
+) -> LepeReport:
+    """Write `lepe.json` and `lepe.html` to `output`, by default the folder's `eval`.
+
+    Args:
+        test: A benchmark or a labelled file. By default, the questions held out when collecting.
+        solver: The base model. By default, the one whose experience it is.
+        served: For a trained method, a server to ask instead of the embedded engine.
+    """
+    lepe = Folder.at(folder)
+    experience = lepe.experience()
+    base_rate = fmean(each.confidence for each in experience)
+    if test is None and not lepe.held_out_file("test").exists():
+        raise InputError(
+            f"{lepe.path} has no held-out questions. Name a benchmark or a file with --test."
+        )
+    seen = {wording_of(each.question) for each in experience}
+    others = [out_of_domain] if isinstance(out_of_domain, str | Path) else out_of_domain
+    exams = [
+        _unseen(load_source(source, None, limit, seed, data_dir, file_options or {}), seen)
+        for source in (test or lepe.held_out_file("test"), *others)
+    ]
+    methods = [methods] if isinstance(methods, str) else methods
+    roles = solvers_of(lepe, methods, solver, served or {})
+    if max_tokens is not None:
+        cap: dict[str, Any] = {"max_tokens": max_tokens}
+        roles = {name: Role(**dict(role) | cap) for name, role in roles.items()}
+    arguments: dict[str, Any] = {
+        "policy": Policy.paper(samples=1, think="off", verify="off", seed=seed),
+        "store": CallStore(IN_MEMORY if store == "none" else store or lepe.path / "calls.sqlite"),
+        "prices": prices, "keys": keys, "concurrency": concurrency, "timeout": timeout,
+    }  # fmt: skip
+    graphs = {name: build_graph(role, selector="none", **arguments) for name, role in roles.items()}
+    casts = list(map(cast_of, graphs.values()))
+    target = make_folder(lepe.path / "eval" if output is None else user_path(output))
+    purse = Purse(f"lepe eval {target.resolve()}", casts, budget)
+    meter = Meter(len(graphs) * sum(len(exam.items) for exam in exams), purse, on_progress)
+    with sole_run(target / "lepe.json"):
+        first, *rest = (_scored(exam, graphs, base_rate, purse, meter) for exam in exams)
+        is_recorded = any(cast.solvers[0].backend.is_recorded for cast in casts)
+        report = LepeReport(
+            **dict(first),
+            origin="recorded" if is_recorded else "live",
+            base_rate=base_rate,
+            out_of_domain=rest,
+        )
+        write_text(target / "lepe.json", report.model_dump_json() + "\n")
+        write_text(target / "lepe.html", render_page(report))
+    purse.close()
+    meter.report(output=target)
+    return report
+
+
+def _unseen(exam: Exam, seen: set[str]) -> Exam:
+    items = [item for item in exam.items if wording_of(item.question) not in seen]
+    if not items:
+        raise InputError(f"Every question of {exam.source.label} was trained on. Name others.")
+    if left_out := len(exam.items) - len(items):
+        log.warning(
+            "%s: %d questions match training ones, and are left out.", exam.source.label, left_out
+        )
+    return replace(exam, items=items)
+
+
+def _scored(
+    exam: Exam, graphs: Mapping[str, Any], base_rate: float, purse: Purse, meter: Meter
+) -> ExamScores:
+    scores = {}
+    for name, graph in graphs.items():
+        cast, samples = cast_of(graph), _samples(graph, exam, purse, meter)
+        cases = [forecast(name, item, samples[n], base_rate) for n, item in enumerate(exam.items)]
+        if not any(case.stated for case in cases):
+            log.warning("'%s' gave no confidence, so it scores as the constant guess.", name)
+        scores[name] = score_method(cast.solvers[0].backend.label, cases, cast.policy.seed)
+    return score_exam(exam.source, scores)
+
+
+def _samples(graph: Any, exam: Exam, purse: Purse, meter: Meter) -> dict[int, Sample]:
+    inputs = [as_input(item.question) for item in exam.items]
+    samples = {}
+    meter.report()
+    with closing(Batch(graph, inputs, purse.account).results(meter.report)) as finished:
+        for index, result in finished:
+            meter.count(exam.items[index].id, result)
+            meter.report()
+            if result.status != "failed":
+                samples[index] = result.samples[0]
+    if failed := len(inputs) - len(samples):
+        # Methods are compared on the same questions, and a failure is not a wrong answer.
+        raise ModelError(
+            f"{failed:,} of {len(inputs):,} questions failed; the same command tries again. "
+            f"{meter.summary.first_failure}"
+        )
+    return samples

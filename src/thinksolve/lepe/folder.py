@@ -1,0 +1,166 @@
+"""What a LePe folder holds, and reading and writing it."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, Self, TypeVar, get_args
+
+from pydantic import BaseModel, Field, ValidationError
+
+from thinksolve.errors import InputError, did_you_mean
+from thinksolve.evals.saving import replace_file
+from thinksolve.home import user_path
+from thinksolve.records import Outcome, Question, Record
+
+FORMAT = 1
+
+Method = Literal["lepe", "suc", "lepe-random"]
+TRAINED_METHODS: tuple[Method, ...] = get_args(Method)
+
+Stored = TypeVar("Stored", bound=BaseModel)
+
+
+class Attempt(Record):
+    """One reply to one mutation. `answer` has an option's original label."""
+
+    shown: Question
+    template: str
+    text: str
+    outcome: Outcome
+    answer: str | None
+    right: bool
+
+
+class Experience(Record):
+    """All that the model did with one question. Calls that failed are left out."""
+
+    id: str
+    subset: str
+    question: Question
+    gold: str
+    thought: str | None = None
+    attempts: list[Attempt] = Field(min_length=1)
+    fuzziness: float = 0.0
+
+    @property
+    def confidence(self) -> float:
+        """Eq. 4."""
+        return sum(attempt.right for attempt in self.attempts) / len(self.attempts)
+
+
+class Collection(Record):
+    """How the experience was gathered."""
+
+    format: int = FORMAT
+    solver: str
+    sampling: dict[str, int | float]
+    sources: list[str]
+    k: int
+    seed: int
+
+
+class Message(Record):
+    role: Literal["system", "user", "assistant"]
+    content: str
+
+
+class TrainingRow(Record):
+    id: str = ""
+    messages: list[Message] = Field(min_length=2)
+    confidence: float = Field(ge=0, le=1)
+    learn_answer: bool | None = None
+    """Whether the answer counts in the loss. Left out, it does unless the confidence is 0."""
+
+
+@dataclass(frozen=True)
+class Folder:
+    path: Path
+
+    @classmethod
+    def at(cls, path: str | Path) -> Self:
+        return cls(user_path(path))
+
+    @property
+    def collection_file(self) -> Path:
+        return self.path / "collection.json"
+
+    @property
+    def experience_file(self) -> Path:
+        return self.path / "experience.jsonl"
+
+    def held_out_file(self, part: str) -> Path:
+        return self.path / f"{part}.jsonl"
+
+    def of_method(self, method: str) -> Path:
+        """Where a method's train.jsonl, checkpoints, adapter and model are."""
+        if method not in TRAINED_METHODS:
+            raise InputError(
+                f"There is no trained method '{method}'. {did_you_mean(method, TRAINED_METHODS)}"
+            )
+        return self.path if method == "lepe" else self.path / "baselines" / method
+
+    def collection(self) -> Collection:
+        (text,) = _texts(self.collection_file, self._fix("collect SOURCE -o"), whole=True)
+        collection = _parsed(Collection, text, str(self.collection_file))
+        if collection.format > FORMAT:
+            raise InputError(f"A newer thinksolve wrote {self.path}. Upgrade to open it.")
+        return collection
+
+    def experience(self) -> list[Experience]:
+        self.collection()
+        return _read_lines(self.experience_file, Experience, self._fix("collect SOURCE -o"))
+
+    def training_rows(self, method: str) -> list[TrainingRow]:
+        return _read_lines(self.of_method(method) / "train.jsonl", TrainingRow, self._fix("build"))
+
+    def _fix(self, command: str) -> str:
+        return f"Run: thinksolve lepe {command} {self.path}"
+
+
+def make_folder(path: Path) -> Path:
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot make the folder {path}: {error.strerror}.") from None
+    return path
+
+
+def write_text(path: Path, text: str) -> None:
+    make_folder(path.parent)
+    replace_file(path, text)
+
+
+def write_lines(path: Path, rows: Iterable[BaseModel | dict[str, Any]]) -> None:
+    values = (row.model_dump() if isinstance(row, BaseModel) else row for row in rows)
+    write_text(path, "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in values))
+
+
+def _read_lines(path: Path, kind: type[Stored], fix: str) -> list[Stored]:
+    rows = [
+        _parsed(kind, line, f"{path}, line {number},")
+        for number, line in enumerate(_texts(path, fix), start=1)
+        if line.strip()
+    ]
+    if not rows:
+        raise InputError(f"{path} is empty. {fix}")
+    return rows
+
+
+def _texts(path: Path, fix: str, whole: bool = False) -> list[str]:
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. {fix}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. {fix}") from None
+    return [text] if whole else text.split("\n")
+
+
+def _parsed(kind: type[Stored], text: str, where: str) -> Stored:
+    try:
+        return kind.model_validate_json(text)
+    except ValidationError as error:
+        first = error.errors()[0]
+        field = ".".join(map(str, first["loc"])) or "the text"
+        raise InputError(f"{where} is damaged: in {field}, {first['msg']}. Mend it.") from None

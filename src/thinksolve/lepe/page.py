@@ -1,0 +1,85 @@
+"""A LePe report as tables and reliability diagrams."""
+
+from math import sqrt
+
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+
+from thinksolve.confidence.rates import Estimate, Rate
+from thinksolve.evals.reports import charts
+from thinksolve.evals.reports.cells import NOTHING, Cell, Column, Row, Table, number, percent
+from thinksolve.lepe.scores import ExamScores, LepeReport, MethodScores
+
+_COLUMNS = [
+    Column("Accuracy"),
+    Column("ECE", "ten bins; lower is better"),
+    Column("Brier", "lower is better"),
+    Column("AUROC", "0.5 is chance"),
+    Column("r", "five bins"),
+    Column("ACC_t", "accuracy above t"),
+    Column("DP", "share above t"),
+    Column("Brier gap", "less LePe's"),
+    Column("Unstated", "given the base rate"),
+]
+
+
+def table_of(exam: ExamScores) -> Table:
+    rows = [
+        Row(name, _cells(scores, exam.brier_above_lepe.get(name, Estimate())), place)
+        for place, (name, scores) in enumerate(exam.methods.items())
+    ]
+    note = "Intervals are 95%. Each question's t is chosen on other questions."
+    return Table(exam.source.label, _COLUMNS, rows, note)
+
+
+def _cells(scores: MethodScores, gap: Estimate) -> list[Cell]:
+    above = scores.above_threshold
+    return [
+        percent(Rate.among(case.correct for case in scores.cases)),
+        *(_estimate(scores.intervals[name]) for name in ("ece", "brier", "auroc", "r")),
+        percent(above.acc_t if above else None),
+        percent(above.dp if above else None),
+        _estimate(gap),
+        number(scores.unstated),
+    ]
+
+
+def _estimate(estimate: Estimate) -> Cell:
+    if estimate.value is None:
+        return Cell(NOTHING)
+    return Cell(f"{estimate.value:.3f}", f"{estimate.low:.2f} to {estimate.high:.2f}")
+
+
+def _diagram(place: int, name: str, scores: MethodScores) -> charts.Chart:
+    x, y = charts.percent_axis("Confidence"), charts.percent_axis("Accuracy")
+    points = [
+        charts.point(
+            x,
+            y,
+            one.confidence,
+            one.accuracy,
+            2 + 7 * sqrt(one.accuracy.total / scores.questions),
+            f"Confidence {one.confidence:.0%}",
+        )
+        for one in scores.bins
+    ]
+    note = "Below the diagonal is overconfident. A larger dot holds more questions."
+    return charts.Chart(name, note, x, y, {place: points}, "reliability")
+
+
+def render_page(report: LepeReport) -> str:
+    loaders = [
+        PackageLoader("thinksolve.lepe"),
+        PackageLoader("thinksolve.evals.reports", "assets"),
+    ]
+    pages = Environment(
+        loader=ChoiceLoader(loaders), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+    )
+    sections = [
+        {
+            "source": exam.source,
+            "table": table_of(exam),
+            "diagrams": [_diagram(n, *method) for n, method in enumerate(exam.methods.items())],
+        }
+        for exam in report.exams
+    ]
+    return pages.get_template("report.html").render(report=report, sections=sections, plot=charts)

@@ -1,0 +1,91 @@
+"""Gathering labelled questions from several sources, and holding some out."""
+
+import logging
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from random import Random
+from typing import Any
+
+from thinksolve.datasets.benchmarks import BENCHMARKS, seeded_subset
+from thinksolve.errors import InputError
+from thinksolve.evals.exams import Exam, Item, load_exam
+from thinksolve.evals.suite import Dataset
+from thinksolve.records import Question
+from thinksolve.runs.files import as_columns
+
+log = logging.getLogger(__name__)
+
+_SIZED = re.compile(r"(.+)=(\d+)")
+_NAME_OR_NUMBER = re.compile(r"\b(?:[A-Z][a-z]+|s?he|his|hers?|him)\b|\d+(?:[.,]\d+)*")
+_WORDS_OF_A_STORY = 12
+
+
+def load_source(
+    source: str | Path,
+    split: str | None,
+    limit: int | None,
+    seed: int,
+    data_dir: str | Path | None,
+    file_options: Mapping[str, Any],
+    for_training: bool = False,
+) -> Exam:
+    """A benchmark or a file. `NAME=N` takes N of its questions, whatever the limit."""
+    name = str(source)
+    if (sized := _SIZED.fullmatch(name)) and not Path(name).exists():
+        name, limit = sized[1], int(sized[2])
+    if limit is not None and limit < 1:
+        raise InputError(f"The number of questions to take from {name} must be 1 or more.")
+    if for_training and split is None and name in BENCHMARKS:
+        split = next((each for each in BENCHMARKS[name].splits if each.startswith("train")), None)
+    reading = {**file_options, "columns": as_columns(file_options.get("columns", {}))}
+    exam = load_exam(Dataset(name=name, split=split), "answer", data_dir, [Path()], reading)
+    return replace(exam, items=seeded_subset(exam.items, limit, seed))
+
+
+def pooled(exams: Sequence[Exam]) -> list[Item]:
+    """Each question once. Its subject becomes its source and subject together."""
+    names = [exam.source.name for exam in exams]
+    if len(set(names)) < len(names):
+        raise InputError("Two sources have the same name. Give each once, or rename a file.")
+    items: dict[str, Item] = {}
+    for name, exam in zip(names, exams, strict=True):
+        for item in exam.items:
+            subject = ", ".join(filter(None, (name, item.subject)))
+            unique = f"{name}:{item.id}" if len(exams) > 1 else item.id
+            items.setdefault(_text_of(item.question), replace(item, id=unique, subject=subject))
+    if repeats := sum(len(exam.items) for exam in exams) - len(items):
+        log.warning("Questions that repeat an earlier one are left out: %d.", repeats)
+    return list(items.values())
+
+
+def hold_out(items: Sequence[Item], count: int, seed: int) -> tuple[list[Item], list[Item]]:
+    """The rest, and at least `count` others that share no wording with the rest."""
+    families: dict[str, list[Item]] = {}
+    for item in items:
+        families.setdefault(wording_of(item.question), []).append(item)
+    order = list(families.values())
+    Random(seed).shuffle(order)
+    held: list[Item] = []
+    while order and len(held) < count:
+        held += order.pop()
+    if not order:
+        raise InputError(
+            f"Holding out {count:,} of {len(items):,} questions leaves none to train on. "
+            "Hold out fewer."
+        )
+    taken = {item.id for item in held}
+    return [item for item in items if item.id not in taken], held
+
+
+def wording_of(question: Question) -> str:
+    """The same for two word problems that differ only in their names and numbers."""
+    if question.choices or question.context or len(question.text.split()) < _WORDS_OF_A_STORY:
+        return _text_of(question)
+    return " ".join(re.findall(r"\w+|[+*/^=]", _NAME_OR_NUMBER.sub("_", question.text).lower()))
+
+
+def _text_of(question: Question) -> str:
+    parts = [question.context or "", question.text, *sorted((question.choices or {}).values())]
+    return "\n".join("".join(part.casefold().split()) for part in parts)

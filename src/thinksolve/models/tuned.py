@@ -1,0 +1,72 @@
+"""How a model that LePe trained is to be asked. Its folder says so in one file."""
+
+import json
+from pathlib import Path
+
+from pydantic import Field
+
+from thinksolve.errors import InputError
+from thinksolve.home import user_path
+from thinksolve.models.role import Role
+from thinksolve.models.spec import Spec
+from thinksolve.records import Record
+
+PROFILE_FILE = "thinksolve.json"
+FORMAT = 1
+# OpenAI and vLLM give at most this many.
+_ALTERNATIVES = 20
+
+
+class Profile(Record):
+    format: int = FORMAT
+    prompt: str
+    temperature: float | None = Field(default=None, ge=0)
+    top_k: int | None = Field(default=None, ge=1)
+    top_p: float | None = Field(default=None, gt=0, le=1)
+
+
+def as_trained(role: Role) -> Role | None:
+    """A LePe solver with its own prompt and sampling, or None for any other."""
+    folder = _folder_of(role)
+    if folder is None or role.prompt is not None:
+        return None
+    profile = _read(folder / PROFILE_FILE)
+    changes = {
+        name: value
+        for name, value in profile.model_dump(exclude={"format"}).items()
+        # A user's own model object may not take these settings.
+        if name == "prompt" or (isinstance(role.model, str) and getattr(role, name) is None)
+    }
+    if isinstance(role.model, str) and role.extra.get("logprobs") is not False:
+        changes["extra"] = {"logprobs": True, "top_logprobs": _ALTERNATIVES, **role.extra}
+    return role.model_copy(update=changes)
+
+
+def _folder_of(role: Role) -> Path | None:
+    if role.lepe is not None:
+        return user_path(role.lepe)
+    if not isinstance(role.model, str):
+        return None
+    # vLLM names a model by its folder, unless it is told otherwise.
+    spec = Spec.parse(role.model)
+    if spec.kind not in ("local", "vllm"):
+        return None
+    try:
+        return folder if ((folder := user_path(spec.name)) / PROFILE_FILE).is_file() else None
+    except OSError:
+        return None
+
+
+def _read(path: Path) -> Profile:
+    try:
+        values = json.loads(path.read_bytes())
+        if values["format"] > FORMAT:
+            raise InputError(f"A newer thinksolve wrote {path}. Upgrade to use this model.")
+        return Profile(**values)
+    except InputError:
+        raise
+    except OSError as error:
+        fault = error.strerror
+    except (ValueError, TypeError, KeyError):
+        fault = "it is damaged"
+    raise InputError(f"Cannot read {path}: {fault}. Name a folder that 'lepe train' wrote.")

@@ -1,0 +1,200 @@
+import json
+import re
+from pathlib import Path
+
+import pytest
+from support.scripted import Scripted, cut_off
+from support.server import Say, error
+
+from thinksolve import InputError, lepe
+from thinksolve.evals.exams import Item
+from thinksolve.lepe.building import confidence_labels
+from thinksolve.lepe.folder import Attempt, Experience, Folder
+from thinksolve.lepe.fuzziness import fuzziness
+from thinksolve.lepe.pool import hold_out
+from thinksolve.records import Question
+
+
+def labelled(rows, name="questions.jsonl"):
+    Path(name).write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return name
+
+
+def sums(count=4):
+    return labelled({"question": f"What is {n} + 0?", "answer": str(n)} for n in range(count))
+
+
+def knowing_a_little(call):
+    """Always right about 0, never about 1, right half the time about 2, and erratic about 3."""
+    asked = int(re.search(r"What is (\d+)", call.request)[1])
+    answer = {1: 99, 2: 2 if call.index % 2 else 5, 3: 3 + call.index}.get(asked, asked)
+    return f"Working {call.index}.\nThe answer is {answer}."
+
+
+def rows_of(path):
+    return [json.loads(line) for line in Path(path).read_text().splitlines()]
+
+
+def test_the_fuzziest_quarter_is_asked_again_and_eq_4_divides_by_the_real_count():
+    lepe.collect(sums(), "out", solver=Scripted(script=knowing_a_little), k=4)
+    experience = Folder.at("out").experience()
+    assert [len(each.attempts) for each in experience] == [4, 4, 4, 8]
+    assert [each.fuzziness for each in experience] == [0.25, 0.25, 0.5, 1]
+    assert len({attempt.template for attempt in experience[0].attempts}) == 3
+    built = lepe.build("out")
+    rows = rows_of(built.path)
+    assert [row["confidence"] for row in rows] == [1, 0, 0.5, 0.125]
+    assert [row["learn_answer"] for row in rows] == [True, False, True, True]
+    assert [row["messages"][-1]["content"].split("\n", 1)[1] for row in rows] == [
+        "The answer is 0.\nMy confidence is 100.0%.",
+        "The answer is 99.\nMy confidence is 0.0%.",
+        "The answer is 2.\nMy confidence is 50.0%.",
+        "The answer is 3.\nMy confidence is 12.5%.",
+    ]
+    assert len({row["messages"][0]["content"] for row in rows}) > 1
+
+
+def test_a_shuffled_option_is_mapped_back_and_trained_as_it_was_shown():
+    def picking_oak(call):
+        return "The answer is ({}).".format(re.search(r"\((\w+)\) oak", call.request)[1])
+
+    file = labelled([{"question": "A tree?", "choices": ["rose", "oak", "fern"], "answer": "B"}])
+    lepe.collect(file, "out", solver=Scripted(script=picking_oak), k=12)
+    (experience,) = Folder.at("out").experience()
+    assert {(each.answer, each.right) for each in experience.attempts} == {("B", True)}
+    assert len({each.text for each in experience.attempts}) > 4
+    *_, asked, reply = rows_of(lepe.build("out").path)[0]["messages"]
+    assert re.search(r"\(\w+\)", reply["content"])[0] + " oak" in asked["content"]
+
+
+def test_a_failed_call_is_left_out_and_a_cut_off_one_is_wrong():
+    script = ["The answer is 0.", RuntimeError("down"), cut_off("The answer is 0")] * 2
+    summary = lepe.collect(sums(1), "out", solver=Scripted(script=script), k=3)
+    (experience,) = Folder.at("out").experience()
+    assert (experience.confidence, len(experience.attempts)) == (0.5, 4)
+    assert "down" in summary.first_failure
+
+
+def test_rewrites_and_plans_reach_the_solver_and_the_rows():
+    solver = Scripted(script="The answer is 0.")
+    rewriter = Scripted(script=["Take 0 + 0. What is it?", "What is 7 + 0?"], model="rewriter")
+    thinker = Scripted(script="Add them.", model="thinker")
+    lepe.collect(sums(1), "out", solver=solver, rewriter=rewriter, thinker=thinker, plan_share=1)
+    assert {call.request.partition("\n\n")[0] for call in solver.calls} == {
+        "What is 0 + 0?\nPlan: Add them.",
+        "Take 0 + 0. What is it?\nPlan: Add them.",
+    }
+    assert rows_of(lepe.build("out").path)[0]["messages"][1]["content"].endswith("Plan: Add them.")
+
+
+def test_the_command_samples_with_top_k_and_top_p_and_resumes(cli, server):
+    server.respond = lambda request: (
+        error(400, "not now") if "1 + 0" in request.prompt else Say("The answer is 0.")
+    )
+    command = [
+        "lepe",
+        "collect",
+        sums(3),
+        "-o",
+        "out",
+        "--k",
+        2,
+        "--solver",
+        f"vllm:m@{server.url}",
+    ]
+    failed = cli(*command)
+    assert (failed.status, "not now" in failed.err) == (1, True)
+    assert {(r.body["top_k"], r.body["top_p"]) for r in server.requests} == {(40, 0.9)}
+    server.requests.clear()
+    server.respond = lambda request: Say("The answer is 1.")
+    ran = cli(*command)
+    assert (ran.status, len(server.requests)) == (0, 2)
+    assert ran.out.startswith("3 questions and 6 attempts: 4 right")
+    assert "3 rows: 1 never right, 2 always right" in cli("lepe", "build", "out").out
+
+
+def test_a_budget_stops_the_collection(cli, server):
+    ran = cli(
+        "lepe", "collect", sums(), "-o", "out", "--solver", f"vllm:m@{server.url}",
+        "--price", "m=1000,1000", "--budget", 0.01,
+    )  # fmt: skip
+    assert (ran.status, server.requests) == (3, [])
+
+
+def test_sources_are_pooled_without_repeats_and_held_out_questions_are_never_asked():
+    other = labelled([{"question": "what is  0+0?", "answer": "0"}], "other.jsonl")
+    solver = Scripted(script=knowing_a_little)
+    lepe.collect([sums(9), other], "out", solver=solver, k=1, test=3, validation=2)
+    held = [
+        row["question"] for part in ("test", "validation") for row in rows_of(f"out/{part}.jsonl")
+    ]
+    assert (len(set(held)), len(Folder.at("out").experience())) == (5, 4)
+    assert not [call for call in solver.calls for question in held if question in call.request]
+    lepe.collect("questions.jsonl=2", "out", solver=solver, k=1)
+    assert (len(Folder.at("out").experience()), Path("out/test.jsonl").exists()) == (2, False)
+
+
+def test_problems_that_differ_only_in_names_and_numbers_stay_together():
+    texts = [
+        f"{name} had {n} {thing} in a box and {who} lost 2 of them. How many are left?"
+        for thing in ("pens", "hats", "cups")
+        for n, name, who in ((5, "Ann", "she"), (9, "Bob", "he"))
+    ]
+    rest, held = hold_out([Item(text, Question(text=text), "1") for text in texts], 1, seed=0)
+    assert (len(rest), len(held), len({item.id.split()[3] for item in held})) == (4, 2, 1)
+
+
+def attempts(question, answers):
+    shared = {"shown": question, "template": "", "text": "", "outcome": "ok"}
+    return [Attempt(answer=answer, right=answer == "1", **shared) for answer in answers]
+
+
+def test_fuzziness_by_count_and_by_variance():
+    options, open_ended = Question.checked("Which?", ["x", "y", "z"]), Question(text="What?")
+    assert (
+        fuzziness(open_ended, attempts(open_ended, ["0.5", "1/2", "3", None]), "variance") == 0.75
+    )
+    assert fuzziness(options, attempts(options, "AACC"), "distinct") == 0.5
+    assert fuzziness(options, attempts(options, "AACC"), "variance") == 1
+
+
+def test_the_baselines_labels():
+    def lived(subset, number, answers):
+        question = Question(text="x" * number)
+        return Experience(
+            id=f"{subset}{number}", subset=subset, question=question, gold="1",
+            attempts=attempts(question, answers),
+        )  # fmt: skip
+
+    experience = [lived("a", n, "11" if n < 15 else "00") for n in range(40)]
+    experience += [lived("b", 1, "10"), lived("b", 2, "00")]
+    suc = confidence_labels(experience, "suc", 0)
+    assert [suc[name] for name in ("a0", "a19", "a20", "b1", "b2")] == [0.75, 0.75, 0, 0.25, 0.25]
+    random = confidence_labels(experience, "lepe-random", 0).values()
+    assert (len(set(random)) > 35, min(random) >= 0, max(random) <= 1) == (True, True, True)
+
+
+@pytest.mark.parametrize(
+    ("changes", "complaint"),
+    [
+        ({"k": 0}, "'k'"),
+        ({"test": 4}, "leaves none to train on"),
+        ({"solver": ["vllm:a@http://127.0.0.1:1/v1"] * 2}, "one solver"),
+        ({"output": "mine"}, "would write over"),
+    ],
+)
+def test_bad_settings_are_refused_before_any_call(changes, complaint):
+    Path("mine").mkdir()
+    labelled([{"my": "data"}], "mine/train.jsonl")
+    solver = Scripted(script="1")
+    with pytest.raises(InputError, match=complaint):
+        lepe.collect(sums(), **{"output": "out", "solver": solver} | changes)
+    assert solver.calls == []
+
+
+@pytest.mark.parametrize(
+    ("stage", "fix"), [("build", "collect"), ("train", "build"), ("eval", "collect")]
+)
+def test_a_stage_out_of_order_names_the_one_before(cli, stage, fix):
+    ran = cli("lepe", stage, "nowhere")
+    assert (ran.status, f"Run: thinksolve lepe {fix}" in ran.err) == (2, True)

@@ -1,0 +1,165 @@
+"""Real training, of a tiny model with SmolLM2's tokenizer."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+import transformers
+from safetensors.torch import load_file
+
+from thinksolve import InputError, Policy, build_graph, lepe
+from thinksolve.lepe.folder import TrainingRow, write_lines
+from thinksolve.lepe.masking import encode
+from thinksolve.lepe.recipe import share_of_rate
+from thinksolve.lepe.wording import CONFIDENCE_PROMPTS
+from thinksolve.models.embedded.source import fetch
+
+
+def row(question, answer, confidence, **more):
+    turns = {
+        "system": CONFIDENCE_PROMPTS[0],
+        "user": question,
+        "assistant": f"{answer}\nMy confidence is {confidence * 100:.1f}%.",
+    }
+    messages = [{"role": role, "content": content} for role, content in turns.items()]
+    return TrainingRow(messages=messages, confidence=confidence, **more)
+
+
+ROWS = [row("Easy?", "The answer is 4.", 1), row("Hard?", "The answer is 7.", 0.25)] * 4
+
+
+@pytest.fixture(scope="module")
+def tokenizer():
+    return transformers.AutoTokenizer.from_pretrained(fetch("HuggingFaceTB/SmolLM2-135M-Instruct"))
+
+
+@pytest.fixture(scope="module")
+def base(tokenizer, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("base")
+    small = tokenizer.train_new_from_iterator([m.content for r in ROWS for m in r.messages], 340)
+    small.save_pretrained(folder)
+    torch.manual_seed(0)
+    config = transformers.LlamaConfig(
+        vocab_size=len(small), hidden_size=64, intermediate_size=64, num_hidden_layers=2,
+        num_attention_heads=2, eos_token_id=small.eos_token_id, initializer_range=0.1,
+    )  # fmt: skip
+    transformers.LlamaForCausalLM(config).save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def rows(isolated):
+    write_lines(Path("out/train.jsonl"), ROWS)
+
+
+def weighed(tokenizer, trained_on):
+    encoded = encode(trained_on, tokenizer, confidence_weight=10)
+    return [
+        (tokenizer.decode([t]), w) for t, w in zip(encoded.tokens, encoded.weights, strict=True)
+    ]
+
+
+def sentence(first, rest):
+    opening = [("\n", 1), ("My", 1), (" confidence", 1), (" is", 1), (" ", 1)]
+    return [*opening, (first, 10), *((digit, 1) for digit in rest), ("%.", 1), ("<|im_end|>", 1)]
+
+
+@pytest.mark.parametrize(
+    ("trained_on", "answers_weight", "digits"),
+    [
+        (row("Sum?", "It is 7.", 0.615), 1, "61.5"),
+        (row("Sum?", "It is 7.", 0), 0, "00.0"),
+        (row("Sum?", "It is 7.", 1), 1, "99.9"),
+        (row("Sum?", "It is 7.", 0.4, learn_answer=False), 0, "40.0"),
+    ],
+)
+def test_the_mask_token_by_token(tokenizer, trained_on, answers_weight, digits):
+    asked = [message.model_dump() for message in trained_on.messages[:-1]]
+    served = tokenizer.apply_chat_template(asked, add_generation_prompt=True)["input_ids"]
+    assert weighed(tokenizer, trained_on) == [
+        *((tokenizer.decode([token]), 0) for token in served),
+        *((text, answers_weight) for text in ("It", " is", " ", "7", ".")),
+        *sentence(digits[0], digits[1:]),
+    ]
+
+
+def test_the_schedule_is_the_papers():
+    rates = [3e-4 * share_of_rate(step, 700) for step in (0, 150, 300, 699)]
+    assert rates == pytest.approx([1e-4, 2e-4, 3e-4, 3e-4])
+
+
+def test_a_fully_trained_model_states_what_it_learnt_in_the_graph(base):
+    trained = lepe.train("out", base=base, full=True, steps=50, batch_size=2, learning_rate=5e-3)
+    assert trained.losses[-1] < trained.losses[0] / 20
+    assert trained.adapter is None
+    policy = Policy.adaptive(samples=1, think="off", verify="off", accept=0.6)
+    graph = build_graph("local:out/model", policy=policy)
+    easy, hard = (graph.invoke({"question": text})["result"] for text in ("Easy?", "Hard?"))
+    assert (easy.answer, easy.status, easy.solution) == ("4", "answered", "The answer is 4.")
+    assert (hard.answer, hard.status) == ("7", "abstained")
+    assert easy.confidence > 0.9
+    assert hard.samples[0].stated_confidence == pytest.approx(0.25, abs=0.08)
+
+
+def test_lora_gives_a_standard_adapter_that_equals_the_merged_model(cli, base):
+    from peft import AutoPeftModelForCausalLM
+
+    ran = cli("lepe", "train", "out", "--base", base, "--steps", 8, "--learning-rate", 0.01)
+    assert (ran.status, "Step 1/8" in ran.err, ran.out.count("\n")) == (0, True, 3)
+    losses = json.loads(Path("out/model/training.json").read_text())["losses"]
+    assert losses[-1] < losses[0] * 0.8
+    tokens = torch.tensor([[5, 6, 7]])
+    load = transformers.AutoModelForCausalLM.from_pretrained
+    adapted = AutoPeftModelForCausalLM.from_pretrained("out/adapter")(tokens).logits
+    assert torch.allclose(adapted, load("out/model")(tokens).logits, atol=1e-3)
+    assert not torch.allclose(adapted, load(base)(tokens).logits, atol=1e-1)
+    assert "LoRA of rank 16" in Path("out/model/README.md").read_text()
+    assert Path("out/model/loss.svg").read_text().startswith("<svg")
+    with pytest.raises(InputError, match=r"Did you mean .*model\?"):
+        build_graph("local:out/adapter")
+
+
+def test_an_interrupted_run_resumes_to_the_same_weights(base):
+    shutil.copytree("out", "whole")
+    settings, seen = {"base": base, "steps": 14, "batch_size": 1}, []
+    whole = lepe.train("whole", **settings)
+
+    def stop(step, steps, loss):
+        if step == 12:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        lepe.train("out", on_step=stop, **settings)
+    Path("out/checkpoints/checkpoint-13").mkdir()
+    resumed = lepe.train("out", on_step=lambda step, *_: seen.append(step), **settings)
+    assert seen == [11, 12, 13, 14]
+    assert lepe.train("out", on_step=stop, **settings).losses == pytest.approx(whole.losses)
+    weights = [load_file(each.model / "model.safetensors") for each in (whole, resumed)]
+    torch.testing.assert_close(*weights)
+    with pytest.raises(InputError, match="--restart"):
+        lepe.train("out", base=base, steps=1)
+    assert len(lepe.train("out", base=base, steps=1, restart=True).losses) == 1
+
+
+def test_two_processes_learn_what_one_does(base):
+    shutil.copytree("out", "alone")
+    alone = lepe.train("alone", base=base, steps=3, learning_rate=0.01)
+    launch = "-m torch.distributed.run --nproc-per-node 2 --standalone --local-addr 127.0.0.1"
+    command = f"{launch} -m thinksolve lepe train out --steps 3 --learning-rate 0.01 --base"
+    ran = subprocess.run([sys.executable, *command.split(), base], capture_output=True, text=True)
+    assert (ran.returncode, ran.stdout.count("Use it with")) == (0, 1), ran.stderr
+    losses = json.loads(Path("out/model/training.json").read_text())["losses"]
+    assert losses == pytest.approx(alone.losses, rel=1e-3)
+
+
+def test_a_row_without_the_sentence_or_a_run_without_a_base_is_refused(base):
+    with pytest.raises(InputError, match="--base"):
+        lepe.train("out")
+    messages = [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]
+    write_lines(Path("out/train.jsonl"), [{"id": "odd", "messages": messages, "confidence": 1}])
+    with pytest.raises(InputError, match="'odd' must end with"):
+        lepe.train("out", base=base)
