@@ -8,6 +8,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from thinksolve.cards import Card, card
 from thinksolve.checked import Checked
 from thinksolve.errors import InputError
 
@@ -175,7 +176,7 @@ class Usage(RoleUsage):
         return Usage(**dict(RoleUsage.total(by_role.values())), by_role=by_role)
 
 
-class Result(Record):
+class Result(Card, Record):
     """What the graph made of one question."""
 
     answer: str | None = None
@@ -195,8 +196,14 @@ class Result(Record):
     warnings: list[str] = Field(default_factory=list)
     failures: list[Failure] = Field(default_factory=list)
 
+    def _repr_html_(self) -> str:
+        return card("result", result=self)
 
-class Explanation(Record):
+    def _in_brief(self) -> dict[str, object]:
+        return self.model_dump(include={"answer", "status", "confidence", "calibrated", "votes"})
+
+
+class Explanation(Card, Record):
     """A solution written for a known answer, with its logic and its calculation checked."""
 
     answer: str
@@ -212,6 +219,12 @@ class Explanation(Record):
     reason: str | None = None
     warnings: list[str] = Field(default_factory=list)
     failures: list[Failure] = Field(default_factory=list)
+
+    def _repr_html_(self) -> str:
+        return card("explanation", explanation=self)
+
+    def _in_brief(self) -> dict[str, object]:
+        return self.model_dump(include={"answer", "status", "passed"})
 
 
 def valid_unicode(text: str) -> str:

@@ -11,7 +11,9 @@ from uuid import uuid4
 
 from pydantic import ValidationError
 
+from thinksolve.cards import Card
 from thinksolve.errors import InputError, StorageError
+from thinksolve.evals.reports.card import report_card
 from thinksolve.evals.reports.comparisons import Comparison, compare_runs
 from thinksolve.evals.reports.page import render_page
 from thinksolve.evals.reports.records import Run
@@ -21,7 +23,7 @@ FORMAT: Literal[1] = 1
 JSON_NAME, PAGE_NAME = "report.json", "report.html"
 
 
-class Report(Record):
+class Report(Card, Record):
     """`questions`, `accuracy` and `mean_samples` are those of the only run, or else None."""
 
     format: Literal[1] = FORMAT
@@ -54,6 +56,12 @@ class Report(Record):
         """A small copy that keeps every figure, and no question, gold answer or reply."""
         runs = [run.model_copy(update={"cases": []}) for run in self.runs]
         return self.model_copy(update={"runs": runs})
+
+    def _repr_html_(self) -> str:
+        return report_card(self.runs, self.comparisons)
+
+    def _in_brief(self) -> dict[str, object]:
+        return {"title": self.title, "accuracies": [(run.name, run.accuracy) for run in self.runs]}
 
     def to_json(self) -> str:
         return json.dumps(self.model_dump(), indent=1, ensure_ascii=False) + "\n"
