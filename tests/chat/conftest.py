@@ -3,11 +3,6 @@ from pathlib import Path
 import pytest
 from support.chatting import PausingServer, Terminal
 
-from thinksolve.cli.chat_command import chat as chat_command
-from thinksolve.cli.commands import thinksolve
-
-thinksolve.add_command(chat_command)
-
 
 @pytest.fixture
 def server():

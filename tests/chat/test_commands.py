@@ -62,6 +62,7 @@ def test_a_change_that_misleads_is_warned_of(chat):
     ("line", "complaint"),
     [
         ("/wy", "Did you mean '/why'?"),
+        ("/api_key sk-1", "no command /api_key"),
         ("/why", "no answer yet"),
         ("/new chat", "takes nothing"),
         ("/explain", "Give the answer"),

@@ -1,5 +1,6 @@
 """Follow-ups, piped input, and what is kept."""
 
+import json
 import os
 import sqlite3
 import threading
@@ -8,8 +9,9 @@ from pathlib import Path
 
 import pytest
 from support.chatting import PATIENCE, conversing, splitting
-from support.server import Say, error
+from support.server import Raw, Say, error
 
+from thinksolve import Policy, build_graph
 from thinksolve.cli.chat.conversations import Conversation, Conversations
 from thinksolve.cli.chat.lines import Lines
 from thinksolve.cli.chat.turns import CONTEXT_CHARACTERS, CONTEXT_TURNS, Turn, with_context
@@ -232,3 +234,15 @@ def test_an_abstention_and_an_escalation_say_what_they_are(chat, server):
     assert "below the acceptance level" in " ".join(abstained.split())
     assert "Answer: 5\n  Escalated" in escalated
     assert "The fallback solved the question afresh." in escalated
+
+
+@pytest.mark.parametrize(("reason", "outcome"), [("stop", "ok"), ("length", "truncated")])
+def test_a_stream_may_repeat_its_finish_reason(server, reason, outcome):
+    """The live view makes every call stream, which must not change how its reply is read."""
+    deltas = [{"role": "assistant", "content": "Answer: 4"}, {}]
+    chunks = [{"choices": [{"index": 0, "delta": d, "finish_reason": reason}]} for d in deltas]
+    body = "".join(f"data: {json.dumps(chunk)}\n\n" for chunk in chunks)
+    server.respond = lambda request: Raw(200, body, {"Content-Type": "text/event-stream"})
+    graph = build_graph(server.spec(), policy=Policy(samples=1, think="off", verify="off"))
+    *_, (_, state) = graph.stream({"question": "How many?"}, stream_mode=["messages", "values"])
+    assert state["result"].samples[0].outcome == outcome

@@ -49,7 +49,8 @@ def test_the_live_view_follows_each_stage(terminal, server):
     gates[3].set()
     screen.wait_for("Select +The vote is split")
     gates["selector"].set()
-    screen.wait_for(r"✓ Select +picked 9\n.*Check")  # STEPS
+    screen.wait_for(r"✓ Select +picked 9\n.*Check")
+    screen.wait_for(r"✓ Working of sample 3\.\n +[⠀-⣿] The answer is 9\.")
     gates["verifier"].set()
     screen.wait_for_prompt()
     assert "✗ Check    plan ✓  solution ✓✗\n             step 2: The answer is 9." in screen.text

@@ -12,7 +12,6 @@ import pyte
 
 from support.server import Raw, Server
 
-LAUNCH = "from thinksolve.cli import *; from thinksolve.cli.chat_command import chat; thinksolve.add_command(chat); main()"  # noqa: E501
 PATIENCE = 120
 _PAUSE = b": pause\n\n"
 
@@ -99,7 +98,7 @@ class Terminal:
         inherited = {name: value for name, value in os.environ.items() if name not in unset}
         self.process = pexpect.spawn(
             sys.executable,
-            ["-c", LAUNCH, "chat", *map(str, arguments)],
+            ["-m", "thinksolve", *map(str, arguments)],
             env={**inherited, "TERM": "xterm-256color", "PYTHONUTF8": "1", **environment},
             dimensions=(rows, columns),
         )

@@ -4,6 +4,9 @@ from typing import Any
 
 import click
 
+from thinksolve.cli.chat_command import chat
+from thinksolve.cli.completion import completion
+from thinksolve.cli.group import ChatByDefault
 from thinksolve.cli.lepe_commands import lepe
 from thinksolve.cli.options import (
     budget_option,
@@ -17,22 +20,25 @@ from thinksolve.cli.options import (
 
 
 @click.group(
+    cls=ChatByDefault,
     invoke_without_command=True,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="thinksolve")
-@click.pass_context
-def thinksolve(context: click.Context) -> None:
+def thinksolve() -> None:
     """Answer questions with a plan, a vote among several solutions, and a check.
 
+    With no command it opens a chat, and takes the options of 'chat'.
+
     \b
-    Example:
+    Examples:
+      thinksolve --solver ollama:qwen3
       thinksolve ask "A box holds 12 eggs. How many eggs are in 7 boxes?"
     """
-    if context.invoked_subcommand is None:
-        click.echo(context.get_help())
 
 
+thinksolve.add_command(chat)
+thinksolve.add_command(completion)
 thinksolve.add_command(lepe)
 
 

@@ -21,22 +21,12 @@ def show_result(result: Result, question: Question, seconds: float) -> Renderabl
         ("Solution", _text(result.solution)),
         ("Votes", _votes(result, question)),
     ]
-    if verdict := result.verdict:
-        if result.thought:
-            of_plan = Check(passed=verdict.thought, reason=verdict.thought_reason)
-            rows.append(("Plan check", _check(of_plan)))
-        of_solution = Check(
-            passed=verdict.solution,
-            reason=verdict.solution_reason,
-            steps=verdict.steps,
-            first_wrong_step=verdict.first_wrong_step,
-        )
-        rows.append(("Solution check", _check(of_solution)))
+    rows += _check_rows(result)
     rows += [
         ("Used", plain(f"{describe_usage(result.usage)}, {seconds:.1f} s", "dim")),
         ("", ""),
         ("Answer", _answer(result, question)),
-        ("Confidence", _confidence(result)),
+        ("Confidence", _text(describe_confidence(result))),
         (result.status.capitalize(), _text(result.reason) if result.answer is not None else None),
     ]
     return _grid(rows)
@@ -45,14 +35,12 @@ def show_result(result: Result, question: Question, seconds: float) -> Renderabl
 def show_explanation(
     explanation: Explanation, question: Question, seconds: float
 ) -> RenderableType:
-    logic, calculation = explanation.logic, explanation.calculation
     return _grid(
         [
             ("Plan", _text(explanation.thought)),
             ("Solution", _text(explanation.solution)),
             ("Reaches", plain(named(explanation.answer, question), "bold")),
-            ("Logic check", _check(logic) if logic else None),
-            ("Calculation check", _check(calculation) if calculation else None),
+            *_check_rows(explanation),
             ("Used", plain(f"{describe_usage(explanation.usage)}, {seconds:.1f} s", "dim")),
         ]
     )
@@ -64,6 +52,26 @@ def describe_usage(usage: Usage) -> str:
         f"{counted(usage.calls, 'call')}{stored}, {usage.input_tokens:,} tokens in, "
         f"{usage.output_tokens:,} out, cost {dollars(usage.cost)}"
     )
+
+
+def checks_of(outcome: Result | Explanation) -> dict[str, Check]:
+    if isinstance(outcome, Explanation):
+        made = {"logic": outcome.logic, "calculation": outcome.calculation}
+        return {name: check for name, check in made.items() if check}
+    if (verdict := outcome.verdict) is None:
+        return {}
+    of_solution = Check(
+        passed=verdict.solution,
+        reason=verdict.solution_reason,
+        steps=verdict.steps,
+        first_wrong_step=verdict.first_wrong_step,
+    )
+    of_plan = Check(passed=verdict.thought, reason=verdict.thought_reason)
+    return ({"plan": of_plan} if outcome.thought else {}) | {"solution": of_solution}
+
+
+def _check_rows(outcome: Result | Explanation) -> list[tuple[str, RenderableType | None]]:
+    return [(f"{name.capitalize()} check", _check(one)) for name, one in checks_of(outcome).items()]
 
 
 def _grid(rows: list[tuple[str, RenderableType | None]]) -> Table:
@@ -97,16 +105,16 @@ def _answer(result: Result, question: Question) -> Text:
     return answer
 
 
-def _confidence(result: Result) -> Text | None:
+def describe_confidence(result: Result) -> str | None:
     if result.answer is None:
         return None
     if result.confidence is None:
-        return Text("unknown: one sample has nothing to agree with")
+        return "unknown: one sample has nothing to agree with"
     kind, _, source = basis_of(result).partition(", ")
     picked = _PICKED.get(result.decided_by or "", "")
     # Only a unanimous share is 100%. Rounding must not make a probability look like that.
     shown = result.confidence if result.confidence == 1 else min(result.confidence, 0.99)
-    return Text(f"{shown:.0%}, {kind} ({source}{picked})")
+    return f"{shown:.0%}, {kind} ({source}{picked})"
 
 
 def _votes(result: Result, question: Question) -> Table:

@@ -97,6 +97,12 @@ def _answer(
         out.print(show(result, task, time.monotonic() - began))
     if result.status == "failed":
         raise ModelError(result.reason)
+    report_problems(result)
+    return 0
+
+
+def report_problems(result: Result | Explanation) -> None:
+    """Warn of what went amiss on the way, and raise if a model is set up wrongly."""
     for warning in result.warnings:
         warn(warning)
     faults = [failure for failure in result.failures if failure.is_setup_fault]
@@ -105,7 +111,6 @@ def _answer(
         warn(message if count == 1 else f"{message} ({count} calls)")
     if faults:
         raise ModelError(str(faults[0]))
-    return 0
 
 
 async def _watch(graph: Runnable[Any, Any], asked: object) -> Result | Explanation | dict[str, Any]:

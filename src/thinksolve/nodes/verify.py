@@ -1,10 +1,11 @@
 """Verify: the plan and the solution are judged apart, whole or step by step."""
 
 import asyncio
-from collections.abc import Awaitable, Iterable
+from collections.abc import Awaitable, Iterable, Sequence
 from typing import TypeVar
 
 from langchain_core.runnables import RunnableConfig
+from langgraph.config import get_stream_writer
 
 from thinksolve.models.caller import Call
 from thinksolve.nodes.cast import Cast, bookkeeping, shortcoming
@@ -25,7 +26,7 @@ async def verify(cast: Cast, state: State, config: RunnableConfig) -> Update:
     judge = Judge(cast, config, question=pose(state["task"]), thought=plan, answer=chosen.answer)
     checks = [judge.worked_solution("solution", solution)]
     if plan:
-        checks.append(judge.whole("thought"))
+        checks.append(judge.plan(plan))
     of_solution, *of_plan = await together(checks)
     verdict = as_verdict(of_solution, of_plan[0] if of_plan else None)
     return judge.bookkeeping() | {"verdict": verdict}
@@ -50,7 +51,10 @@ class Judge:
         self._cast, self._config, self._values = cast, config, values
         self._calls: list[Call] = []
 
-    async def whole(self, template: str, **values: str | None) -> Check:
+    async def plan(self, plan: str) -> Check:
+        return (await _streamed("plan", [plan], [self._ask("thought")]))[0]
+
+    async def _ask(self, template: str, **values: str | None) -> Check:
         assert self._cast.verifier is not None
         call = await self._cast.ask(
             self._cast.verifier, template, self._config, 0, **self._values, **values
@@ -67,12 +71,14 @@ class Judge:
     ) -> Check:
         """Judge a solution as the policy says. Each step is shown with those before it."""
         if self._cast.policy.verify != "steps":
-            return await self.whole(template, solution=solution, work=solution)
+            whole = self._ask(template, solution=solution, work=solution)
+            return (await _streamed(template, [solution], [whole]))[0]
         texts = steps or split_steps(solution)
-        checks = await together(
-            self.whole(template, earlier="\n".join(texts[:place]), step=text, work=text)
+        jobs = [
+            self._ask(template, earlier="\n".join(texts[:place]), step=text, work=text)
             for place, text in enumerate(texts)
-        )
+        ]
+        checks = await _streamed(template, texts, jobs)
         wrong = next((place for place, check in enumerate(checks) if check.passed is False), None)
         return Check(
             passed=all_pass(check.passed for check in checks),
@@ -86,6 +92,19 @@ class Judge:
 
     def bookkeeping(self) -> Update:
         return bookkeeping(*self._calls)
+
+
+async def _streamed(name: str, pieces: list[str], jobs: Sequence[Awaitable[Check]]) -> list[Check]:
+    """The node's update waits for every judgement. The `custom` stream has each as it comes."""
+    write = get_stream_writer()
+    write({"check": name, "pieces": pieces})
+
+    async def told(place: int, job: Awaitable[Check]) -> Check:
+        check = await job
+        write({"check": name, "piece": place, "passed": check.passed})
+        return check
+
+    return await together(told(place, job) for place, job in enumerate(jobs))
 
 
 async def together(jobs: Iterable[Awaitable[T]]) -> list[T]:

@@ -11,7 +11,6 @@ from thinksolve.cli.chat.pieces import (
     Clipped,
     Stage,
     bars,
-    describe_confidence,
     dotted,
     mark,
     one_line,
@@ -20,7 +19,7 @@ from thinksolve.cli.chat.pieces import (
     stages,
 )
 from thinksolve.cli.chat.turns import Turn
-from thinksolve.cli.display import named
+from thinksolve.cli.display import checks_of, describe_confidence, named
 from thinksolve.cli.terminal import counted, dollars, plain
 from thinksolve.prompts.template import pose
 from thinksolve.records import Check, Explanation, Question, Result
@@ -49,22 +48,6 @@ def answer_view(turn: Turn) -> RenderableType:
         solution = prose(outcome.solution or "")
     work = [solution, Text()] if outcome.solution else []
     return Block(Group(stages(list(rows)), Text(), *work, *verdict, Text(_spent(turn), "dim")))
-
-
-def checks_of(outcome: Result | Explanation) -> dict[str, Check]:
-    if isinstance(outcome, Explanation):
-        made = {"logic": outcome.logic, "calculation": outcome.calculation}
-        return {name: check for name, check in made.items() if check}
-    if (verdict := outcome.verdict) is None:
-        return {}
-    of_solution = Check(
-        passed=verdict.solution,
-        reason=verdict.solution_reason,
-        steps=verdict.steps,
-        first_wrong_step=verdict.first_wrong_step,
-    )
-    of_plan = Check(passed=verdict.thought, reason=verdict.thought_reason)
-    return ({"plan": of_plan} if outcome.thought else {}) | {"solution": of_solution}
 
 
 def answer_words(result: Result, question: Question) -> str:

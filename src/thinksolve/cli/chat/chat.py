@@ -1,6 +1,5 @@
 """A chat: a conversation, the models that answer in it, and the asking of one turn."""
 
-from collections import Counter
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -19,6 +18,7 @@ from thinksolve.cli.chat.pasted import read_question
 from thinksolve.cli.chat.pieces import Block
 from thinksolve.cli.chat.turns import Turn, is_same, with_context
 from thinksolve.cli.chat.watching import watch
+from thinksolve.cli.one_question import report_problems
 from thinksolve.cli.terminal import err, note, out, plain, warn
 from thinksolve.errors import InputError, ModelError, StorageError
 from thinksolve.nodes.read import known_answer
@@ -81,7 +81,7 @@ class Chat:
         if outcome.status == "failed":
             raise ModelError(outcome.reason)
         out.print(answer_view(turn))
-        _report_problems(outcome)
+        report_problems(outcome)
         out.print()
 
     def _run(self, graph: Any, asked: object, activity: Activity) -> None:
@@ -134,14 +134,3 @@ def show(view: RenderableType) -> None:
     out.print()
     out.print(view)
     out.print()
-
-
-def _report_problems(outcome: Result | Explanation) -> None:
-    for warning in outcome.warnings:
-        warn(warning)
-    faults = [failure for failure in outcome.failures if failure.is_setup_fault]
-    passing = Counter(str(failure) for failure in outcome.failures if not failure.is_setup_fault)
-    for message, count in passing.items():
-        warn(message if count == 1 else f"{message} ({count} calls)")
-    if faults:
-        raise ModelError(str(faults[0]))

@@ -7,18 +7,17 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from thinksolve.cli.chat.answer_view import answer_words, checks_of
+from thinksolve.cli.chat.answer_view import answer_words
 from thinksolve.cli.chat.pieces import (
     ACCENT,
     Block,
     columns,
-    describe_confidence,
     dotted,
     mark,
     prose,
 )
 from thinksolve.cli.chat.turns import Turn
-from thinksolve.cli.display import named
+from thinksolve.cli.display import checks_of, describe_confidence, named
 from thinksolve.cli.terminal import counted, dollars, plain
 from thinksolve.nodes.solve import worked_solution
 from thinksolve.nodes.vote import count_votes

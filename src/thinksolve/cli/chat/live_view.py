@@ -28,7 +28,6 @@ from thinksolve.cli.terminal import counted, dollars
 _PLAN_LINES = 4
 _MOST_DRAFTS = 4
 _MOST_STEPS = 8
-_CHECK_NAMES = {"thought": "plan"}
 
 
 def live_view(activity: Activity, height: int) -> RenderableType:
@@ -99,15 +98,15 @@ def _last_line(draft: Draft) -> str:
 
 def _checking(activity: Activity) -> RenderableType:
     rows: list[tuple[Text, Text]] = []
-    for check, pieces in activity.pieces.items():
-        judged, name = activity.checks[check], _CHECK_NAMES.get(check, check)
+    for name, pieces in activity.pieces.items():
+        judged = activity.checks[name]
         marks = [
             mark(judged[place]) if place in judged else _spinner(activity)
             for place in range(len(pieces))
         ]
         if len(pieces) == 1:
             rows.append((marks[0], Text(name)))
-        elif len(pieces) <= _MOST_STEPS and check == "solution":
+        elif len(pieces) <= _MOST_STEPS and name == "solution":
             rows += zip(marks, (one_line(prose(piece)) for piece in pieces), strict=True)
         else:
             rows.append((Text(" "), Text.assemble(f"{name} ", *marks)))

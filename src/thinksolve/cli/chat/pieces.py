@@ -11,9 +11,9 @@ from rich.table import Table
 from rich.text import Text
 
 from thinksolve.cli.chat.mathtext import readable
-from thinksolve.cli.display import _confidence, named
+from thinksolve.cli.display import named
 from thinksolve.cli.terminal import out, plain
-from thinksolve.records import Question, Result, Sample
+from thinksolve.records import Question, Sample
 
 ACCENT = "cyan"
 LABEL_WIDTH = 8
@@ -49,11 +49,6 @@ def one_line(text: Text) -> Text:
 def mark(passed: bool | None) -> Text:
     sign, style = _MARKS[passed]
     return Text(signs(sign), style)
-
-
-def describe_confidence(result: Result) -> str | None:
-    described = _confidence(result)
-    return described.plain if described else None
 
 
 def dotted(*parts: str | None) -> str:

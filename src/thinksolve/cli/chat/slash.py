@@ -22,7 +22,7 @@ from thinksolve.records import Question, Result
 
 LISTED = 15
 
-_COMMAND = re.compile(r"(/[A-Za-z?]*)(?:\s+(.*))?", re.DOTALL)
+_COMMAND = re.compile(r"(/(?:[A-Za-z][\w-]*|\?)?)(?:\s+(.*))?", re.DOTALL)
 _OTHER_NAMES = {"/": "/help", "/?": "/help", "/exit": "/quit", "/q": "/quit", "/clear": "/new"}
 # Sent to the models, these would cost a whole question.
 _BARE_WORDS = {"exit": "/quit", "quit": "/quit", "help": "/help", "?": "/help"}

@@ -3,12 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from thinksolve.cli.chat.answer_view import answer_words, checks_of
+from thinksolve.cli.chat.answer_view import answer_words
 from thinksolve.cli.chat.conversations import Conversation
 from thinksolve.cli.chat.evidence_view import JUDGEMENTS, rivals_of, total_usage
-from thinksolve.cli.chat.pieces import describe_confidence
 from thinksolve.cli.chat.turns import Turn
-from thinksolve.cli.display import describe_usage, named
+from thinksolve.cli.display import checks_of, describe_confidence, describe_usage, named
 from thinksolve.cli.terminal import counted, plain
 from thinksolve.nodes.solve import worked_solution
 from thinksolve.prompts.template import pose
