@@ -58,34 +58,33 @@ def test_a_change_that_misleads_is_warned_of(chat):
     assert "agreement means little" in chat("/set temperature 0").err
 
 
-@pytest.mark.parametrize(
-    ("line", "complaint"),
-    [
-        ("/wy", "Did you mean '/why'?"),
-        ("/api_key sk-1", "no command /api_key"),
-        ("/why", "no answer yet"),
-        ("/new chat", "takes nothing"),
-        ("/explain", "Give the answer"),
-        ("/explain 4", "no question to explain"),
-        ("/save", "nothing to save"),
-        ("/resume", "no conversation"),
-        ("/model slover ollama:x", "Did you mean 'solver'?"),
-        ("/model solver", "Name one model"),
-        ("/model solver gpt", "starts with its kind"),
-        ("/model solver openai:gpt-5.4", "needs a key"),
-        ("/model solver human", "Only the selector"),
-        ("/set sample 3", "Did you mean 'samples'?"),
-        ("/set samples", "Give a value"),
-        ("/set samples many", "valid integer"),
-        ("/set threshold 7", "less than or equal to 1"),
-        ("/set calibration missing.json", "Cannot read the calibration"),
-        ("/set budget 5", "no setting 'budget'"),
-    ],
-)
-def test_a_refused_command_says_why_and_changes_nothing(chat, server, line, complaint):
-    done = chat(line, "What is twice 2?", options=BARE)
-    (said,) = done.err.splitlines()
-    assert complaint in said
+REFUSED = {
+    "/wy": "Did you mean '/why'?",
+    "/api_key sk-1": "no command /api_key",
+    "/why": "no answer yet",
+    "/new chat": "takes nothing",
+    "/explain": "Give the answer",
+    "/explain 4": "no question to explain",
+    "/save": "nothing to save",
+    "/resume": "no conversation",
+    "/model slover ollama:x": "Did you mean 'solver'?",
+    "/model solver": "Name one model",
+    "/model solver gpt": "starts with its kind",
+    "/model solver openai:gpt-5.4": "needs a key",
+    "/model solver human": "Only the selector",
+    "/set sample 3": "Did you mean 'samples'?",
+    "/set samples": "Give a value",
+    "/set samples many": "valid integer",
+    "/set threshold 7": "less than or equal to 1",
+    "/set calibration missing.json": "Cannot read the calibration",
+    "/set budget 5": "no setting 'budget'",
+}
+
+
+def test_a_refused_command_says_why_and_changes_nothing(chat, server):
+    done = chat(*REFUSED, "What is twice 2?", options=BARE)
+    for complaint, said in zip(REFUSED.values(), done.err.splitlines(), strict=True):
+        assert complaint in said
     assert (done.status, "Answer: 4" in done.out, len(server.requests)) == (2, True, 3)
 
 
@@ -139,19 +138,17 @@ def test_save_updates_its_own_file_and_no_other(chat, server):
     assert "## 2. Explanation" in Path("a b.md").read_text()
 
 
-@pytest.mark.parametrize(
-    ("typed", "offered"),
-    [
-        ("/s", ["/samples", "/set", "/save"]),
-        ("/model se", ["selector"]),
-        ("/model selector h", ["human"]),
-        ("/model solver ol", ["ollama:"]),
-        ("/set th", ["threshold", "think"]),
-        ("/set verify s", ["steps"]),
-        ("What is /s", []),
-    ],
-)
-def test_completion(server, typed, offered):
-    chat = Chat(Lineup({"solver": (server.spec(),)}), Conversations(None))
-    completions = CommandCompleter(chat).get_completions(Document(typed), CompleteEvent())
-    assert [completion.text for completion in completions] == offered
+def test_completion(server):
+    offers = {
+        "/s": ["/samples", "/set", "/save"],
+        "/model se": ["selector"],
+        "/model selector h": ["human"],
+        "/model solver ol": ["ollama:"],
+        "/set th": ["threshold", "think"],
+        "/set verify s": ["steps"],
+        "What is /s": [],
+    }
+    completer = CommandCompleter(Chat(Lineup({"solver": (server.spec(),)}), Conversations(None)))
+    for typed, offered in offers.items():
+        completions = completer.get_completions(Document(typed), CompleteEvent())
+        assert [completion.text for completion in completions] == offered

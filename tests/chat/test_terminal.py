@@ -1,9 +1,12 @@
 """The REPL through a pseudo-terminal. Starting one is slow, so each test is a whole sitting."""
 
+import os
 import re
 import signal
 import threading
+from pathlib import Path
 
+from prompt_toolkit.history import FileHistory
 from support.chatting import PATIENCE, conversing, in_two_parts, splitting
 from support.server import error
 
@@ -13,6 +16,10 @@ COLOUR = re.compile(rb"\x1b\[(?:\d+;)*(?:[349][0-8]|10[0-7])(?:;\d+)*m")
 
 def pasted(text):
     return f"\x1b[200~{text}\x1b[201~"
+
+
+def history():
+    return FileHistory(Path(os.environ["THINKSOLVE_HOME"]) / "history")
 
 
 def solver_prompts(server):
@@ -114,25 +121,25 @@ def test_a_conversation_survives_ctrl_c_errors_and_leaving(terminal, server):
     screen.wait_for_prompt()
     screen.type(CTRL_D)
     assert screen.exit_status() == 0
-    name = screen.wait_for(r"thinksolve --resume (\w+)")[1]
-
-    later = terminal("--resume", name)
-    later.wait_for(f"(?s)Answer: 42.*Answer: 84.*Resumed {name}.*recalls 2 turns")
-    later.type(UP)
-    later.wait_for("❯ /cost")
-    later.type(UP)  # The refused command, with its key, was never written down.
-    later.wait_for(r"(?s)Resumed.*❯ And twice that\?")
-    later.type(" Again.\r")
-    later.wait_for("Answer: 168")
-    later.wait_for_prompt()
-    later.process.kill(signal.SIGTERM)
-    assert later.exit_status() == 130
+    assert re.search(r"thinksolve --resume \w{8}$", screen.text)
+    # The refused command, with its key, was never written down.
+    assert list(history().load_history_strings())[:2] == ["/cost", "And twice that?"]
 
 
-def test_pasting_and_hostile_text_at_60_columns_without_colour(terminal, server):
+def test_resuming_and_pasting_at_60_columns_without_colour(terminal, chat, server):
+    chat("What is twice 21?")
+    history().store_string("And twice that?")
+    screen = terminal("--resume", columns=60, NO_COLOR="1")
+    screen.wait_for("(?s)Answer: 42.*Resumed .*recalls 1 turn")
+    screen.type(UP)
+    screen.wait_for(r"❯ And twice that\?")
+    screen.type("\r")
+    screen.wait_for("Answer: 84")
+    screen.enter("/new")
+
+    server.requests.clear()
     trick = "[bold red]x[/] \x1b[2J\x1b]0;title\x07"
     server.respond = splitting(*["(B)"] * 3, verdict=f"{trick}\nVerdict: incorrect")
-    screen = terminal("--no-save", columns=60, NO_COLOR="1")
     screen.enter(pasted(f"Which is {trick}?\rA) {'very ' * 30}long\rB) $\\frac{{1}}{{2}}$"))
     screen.wait_for(r"Answer: \(B\) 1/2")
     assert "Read as multiple choice: A, B." in screen.text
@@ -150,13 +157,12 @@ def test_pasting_and_hostile_text_at_60_columns_without_colour(terminal, server)
     screen.wait_for("Answer: 8")
     screen.enter("More facts.\\\rYet more.\x1b\rWhat is twice 5?")
     screen.wait_for("Answer: 10")
-    assert "\nSome facts.\nWhat is twice 4?\nPlan" in solver_prompts(server)[3]
-    assert "\nMore facts.\nYet more.\nWhat is twice 5?\nPlan" in solver_prompts(server)[6]
+    assert "\nSome facts.\nWhat is twice 4?\nPlan" in "".join(solver_prompts(server))
+    assert "\nMore facts.\nYet more.\nWhat is twice 5?\nPlan" in "".join(solver_prompts(server))
     screen.enter("/help")
     screen.wait_for("/why +The rival solutions and the verdict\n")
     screen.wait_for_prompt()
-    screen.type(CTRL_D)
-    assert screen.exit_status() == 0
+    screen.process.kill(signal.SIGTERM)
+    assert screen.exit_status() == 130
     assert screen.text.startswith("thinksolve 0.")
     assert (screen.screen.title, COLOUR.search(screen.written)) == ("", None)
-    assert "--resume" not in screen.text

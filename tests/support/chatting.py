@@ -110,7 +110,10 @@ class Terminal:
 
     @property
     def text(self):
-        return "\n".join(line.rstrip() for line in self.screen.display).strip()
+        # The screen's own `display` is slow, since it draws every empty cell.
+        rows = (self.screen.buffer[place] for place in range(self.screen.lines))
+        lines = ("".join(row[x].data for x in range(max(row, default=-1) + 1)) for row in rows)
+        return "\n".join(line.rstrip() for line in lines).strip()
 
     def type(self, keys):
         self.process.send(keys)

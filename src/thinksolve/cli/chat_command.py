@@ -26,7 +26,7 @@ def chat(**options: Any) -> int:
     """
     from thinksolve.cli.terminal import err
 
-    with err.status("Starting"):
+    with err.status("Starting", spinner="line"):
         from thinksolve.cli.chat import repl
 
     return repl.run(**options)

@@ -68,11 +68,11 @@ def _task(question: str, choices: Sequence[str], context: str | None) -> Questio
         except UnicodeDecodeError:
             raise InputError("Standard input is not text in this terminal's encoding.") from None
     return Question.checked(
-        _as_typed(question), [_as_typed(choice) for choice in choices], _as_typed(context or "")
+        as_typed(question), [as_typed(choice) for choice in choices], as_typed(context or "")
     )
 
 
-def _as_typed(argument: str) -> str:
+def as_typed(argument: str) -> str:
     """Under an ASCII locale, Python hands over the bytes of UTF-8 text as surrogates."""
     return argument.encode("utf-8", "surrogateescape").decode("utf-8", "replace")
 

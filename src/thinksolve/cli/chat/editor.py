@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from prompt_toolkit import PromptSession
+from prompt_toolkit.application import get_app
 from prompt_toolkit.auto_suggest import AutoSuggestFromHistory
 from prompt_toolkit.completion import Completer, WordCompleter
 from prompt_toolkit.filters import Condition, is_searching
@@ -16,6 +17,7 @@ from prompt_toolkit.output import create_output
 from prompt_toolkit.styles import Style
 
 from thinksolve.cli.chat.pieces import signs
+from thinksolve.cli.one_question import as_typed
 from thinksolve.cli.terminal import plain
 
 _STYLE = Style.from_dict(
@@ -25,6 +27,7 @@ _STYLE = Style.from_dict(
         "bottom-toolbar": "noreverse ansibrightblack",
     }
 )
+_INVITATION = "Ask a question, or type / for commands"
 _MENU_LINES = 6
 
 
@@ -58,7 +61,7 @@ class Editor:
             [("class:prompt", signs("❯ "))],
             multiline=True,
             prompt_continuation="  ",
-            placeholder=[("class:placeholder", "Ask a question, or type / for commands")],
+            placeholder=lambda: "" if get_app().is_done else [("class:placeholder", _INVITATION)],
             history=self._history,
             auto_suggest=AutoSuggestFromHistory(),
             completer=completer,
@@ -73,7 +76,7 @@ class Editor:
         )
 
     def read(self) -> str:
-        return self._session.prompt()
+        return as_typed(self._session.prompt())
 
     def read_pick(self, answers: Sequence[str]) -> str:
         picking: PromptSession[str] = PromptSession(
@@ -83,7 +86,7 @@ class Editor:
             style=_STYLE,
             output=self._output,
         )
-        return picking.prompt()
+        return as_typed(picking.prompt())
 
     def remember(self, entry: str) -> None:
         if isinstance(self._history, _History):
