@@ -9,6 +9,7 @@ from support.files import read_rows
 from support.scripted import Scripted, answering
 
 from thinksolve import Calibration, InputError, Policy, Role, build_graph
+from thinksolve.cli.settings import load_settings
 from thinksolve.evals import calibrate
 
 # Format 1, as its first release wrote it. It must open in every later one.
@@ -149,3 +150,18 @@ def test_failed_questions_are_not_fitted_as_wrong_ones(cli):
     )
     assert (done.status, Path("cal.json").exists()) == (1, False)
     assert "1 of 20 questions failed" in done.err
+
+
+def test_a_sample_that_survives_an_outage_is_not_taken_for_a_unanimous_vote():
+    down = RuntimeError("down")
+    for answers in ([1, down, down], [down, down, 1]):
+        result = ask(answers)
+        assert (result.status, result.calibrated) == ("abstained", False)
+        assert result.reason.endswith("of 3 samples came back.")
+
+
+def test_a_promised_level_overrides_a_settings_files_but_not_an_options():
+    Path("cal.json").write_text(SAVED)
+    Path("thinksolve.toml").write_text("accept = 0.6")
+    given = [{}, {"calibration": "cal.json"}, {"calibration": "cal.json", "accept": 0.3}]
+    assert [load_settings(**options).accept for options in given] == [0.6, None, 0.3]

@@ -2,6 +2,7 @@ import re
 import tomllib
 from pathlib import Path
 from random import Random
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -18,6 +19,7 @@ from thinksolve.evals.tuning.candidates import candidates_for
 from thinksolve.evals.tuning.choosing import choose
 from thinksolve.evals.tuning.replaying import outcomes_of
 from thinksolve.evals.tuning.sampling import sampling_graph
+from thinksolve.evals.tuning.writing import settings_toml
 from thinksolve.graph.casting import cast_for_answering
 from thinksolve.records import Question
 
@@ -143,3 +145,12 @@ def test_the_held_out_estimate_sees_through_a_lucky_candidate():
     cost = np.tile([10.0, *[1.0] * 199], (60, 1))
     choice = choose(right, cost, [0], 0.01, seed=0)
     assert right[:, choice.chosen].mean() >= 0.7 > choice.held_out.accuracy
+
+
+def test_a_written_file_keeps_a_lepe_folder_and_acts_on_a_later_level():
+    arguments = {"solver": Role("local:org/model", lepe="tuned"), "policy": Policy.paper()}
+    written = tomllib.loads(settings_toml(SimpleNamespace(arguments=arguments), {}))
+    assert (written["when_unsure"], written["solver"]["lepe"]) == (
+        "act",
+        str(Path("tuned").absolute()),
+    )

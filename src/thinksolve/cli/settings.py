@@ -8,6 +8,7 @@ from typing import Any, Literal
 from pydantic import Field, PrivateAttr, field_validator
 
 from thinksolve.checked import Checked
+from thinksolve.confidence.calibration import Calibration
 from thinksolve.errors import InputError
 from thinksolve.home import default_store, user_path
 from thinksolve.models.prices import checked_prices
@@ -104,9 +105,17 @@ def load_settings(config: str | None = None, **options: Any) -> Settings:
     changes = {name: getattr(given, name) for name in given.model_fields_set}
     for name in _MERGED_KEYS:
         changes[name] = getattr(from_file, name) | getattr(given, name)
+    if from_file.accept is not None and given.accept is None and _makes_a_promise(given):
+        changes["accept"] = None
     settings = from_file.model_copy(update=changes)
     settings._from_options = given.model_fields_set
     return settings
+
+
+def _makes_a_promise(given: Settings) -> bool:
+    """Such a calibration's level is an option too, and so overrides the file's."""
+    path = given.calibration
+    return path is not None and path != "none" and Calibration.load(path).accept is not None
 
 
 def _read_config(path: Path) -> Settings:

@@ -1,6 +1,6 @@
 """Whether an answer is unsure, and why, in a sentence that a person can read."""
 
-from thinksolve.confidence.tally import Tally, is_unsettled
+from thinksolve.confidence.tally import CLEAR_LEAD, Tally, is_unsettled, next_wave
 from thinksolve.policy import Policy
 from thinksolve.records import Result
 
@@ -14,6 +14,8 @@ def doubt_about(result: Result, policy: Policy) -> str | None:
     if is_vetoed(result, policy):
         return "The verifier rejected the work."
     tally = Tally.behind(result)
+    if lacks_a_quorum(result, policy):
+        return f"Only {tally.voters} of {len(result.samples)} samples came back."
     if policy.accept is None:
         if not is_unsettled(tally, len(result.samples), policy):
             return None
@@ -33,6 +35,13 @@ def doubt_about(result: Result, policy: Policy) -> str | None:
         f"The confidence of {_percent(result.confidence, places)} ({basis_of(result)}) is below "
         f"the acceptance level of {_percent(policy.accept, places)}."
     )
+
+
+def lacks_a_quorum(result: Result, policy: Policy) -> bool:
+    """Whether failed calls left so few samples that their agreement would mislead."""
+    voters = Tally.behind(result).voters
+    fewest = min(CLEAR_LEAD, next_wave(Tally.of([]), 0, policy))
+    return voters < min(fewest, len(result.samples))
 
 
 def is_vetoed(result: Result, policy: Policy) -> bool:

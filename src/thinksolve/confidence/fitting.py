@@ -87,6 +87,8 @@ def held_out_forecasts(
 ) -> list[tuple[float, bool]]:
     """Each answer's probability under a fit that did not see it."""
     dealt, forecasts = Random(seed).sample(list(labelled), len(labelled)), []
+    # Folds of unequal accuracy would each be scored by a fit that leans the other way.
+    dealt.sort(key=lambda one: one.right)
     for fold in range(FOLDS):
         rest = [one for place, one in enumerate(dealt) if place % FOLDS != fold]
         formula = fit(rest) if max_error is None else fit_with_promise(rest, max_error, seed)[0]

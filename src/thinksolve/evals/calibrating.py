@@ -42,6 +42,8 @@ def calibrate(
     if max_error is not None and not (isinstance(max_error, float) and 1e-6 <= max_error < 1):
         raise InputError("The highest error rate is a fraction above 0 and below 1, such as 0.05.")
     run = LabelledRun.of(source, output, ".json", arguments)
+    if max_error is not None and run.arguments["policy"].when_unsure == "answer":
+        log.warning("This policy never abstains. To keep a promise, set when_unsure to 'act'.")
     graph = build_graph(**_always_answering(run.arguments))
     results, policy = run.results(graph), run.arguments["policy"]
 

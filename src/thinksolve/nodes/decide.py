@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from thinksolve.confidence.doubt import doubt_about, is_vetoed
+from thinksolve.confidence.doubt import doubt_about, is_vetoed, lacks_a_quorum
 from thinksolve.confidence.evidence import evidence_of
 from thinksolve.nodes.cast import Cast
 from thinksolve.nodes.solve import plan_and_solution
@@ -70,8 +70,9 @@ def draft(cast: Cast, state: State) -> Result:
         verdict=state["verdict"],
         **known,
     )
-    # No calibration has seen how a person picks.
-    if cast.calibration is None or result.decided_by == "human":
+    # No calibration has seen how a person picks, or a vote that an outage emptied.
+    is_unlike_its_labels = result.decided_by == "human" or lacks_a_quorum(result, cast.policy)
+    if cast.calibration is None or is_unlike_its_labels:
         return result
     probability = cast.calibration.formula.probability(evidence_of(result))
     return result.model_copy(update={"confidence": probability, "calibrated": True})

@@ -29,6 +29,8 @@ def settings_toml(tuning: Tuning, more: Mapping[str, Any]) -> str:
         for key, value in policy
         if value is not None and (key in _ALWAYS_WRITTEN or value != getattr(preset, key))
     }
+    # So that a calibration's level, added later, is acted on.
+    changes |= {"when_unsure": "act"} if name == "paper" else {}
     settings = {"format": SETTINGS_FORMAT, "policy": name, **changes}
     settings |= {**as_settings(tuning.arguments), **more}
     comment = "".join(f"# {line}\n" for line in textwrap.wrap(str(tuning), 96))
@@ -69,6 +71,8 @@ def _role(role: Role) -> Any:
     table = role.model_dump(mode="json", exclude_defaults=True, exclude={"api_key"})
     if isinstance(role.prompt, Path) or (role.prompt and names_a_file(role.prompt)):
         table["prompt"] = absolute(role.prompt)
+    if role.lepe:
+        table["lepe"] = absolute(role.lepe)
     if len(table) == 1:
         return role.model
     inline = tomlkit.inline_table()
