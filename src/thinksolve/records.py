@@ -74,8 +74,8 @@ class Reply(Record):
     min_logprob: float | None = None
     answer_logprob: float | None = None
     """Of the final answer's first token."""
-    expected_confidence: float | None = None
-    """The mean of what a LePe model could have stated."""
+    confidence_digits: dict[str, float] | None = None
+    """The chance of each way in which a stated percentage could have begun."""
     """Over the reply's tokens, where the model reports them."""
 
 

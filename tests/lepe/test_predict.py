@@ -8,13 +8,15 @@ from pathlib import Path
 import pytest
 from langchain_core.messages import AIMessage
 from support.scripted import Scripted
-from support.server import Say
+from support.server import Say, error
 
 from thinksolve import Example, InputError, ModelError, Policy, Role, build_graph, lepe
 from thinksolve.confidence.bootstrap import bootstrap
+from thinksolve.lepe.pool import wording_of
 from thinksolve.lepe.wording import asking_for_confidence
-from thinksolve.models.logprobs import summarise
+from thinksolve.models.logprobs import expected_confidence, summarise
 from thinksolve.models.tuned import Profile
+from thinksolve.records import Question
 
 
 def trained(folder="tuned"):
@@ -71,8 +73,8 @@ def test_a_profile_that_cannot_be_read_is_refused(text, complaint):
 @pytest.mark.parametrize(
     ("number", "expected"),
     [
-        (token("0", _0=0.5, _9=0.3, _3=0.1, _x=0.1), (0.3 + 0.1 / 3) / 0.9),
-        (token("62", _62=0.5, _00=0.5), 31 / 99),
+        (token("0", _0=0.5, _9=0.3, _3=0.1, _x=0.1), (0.3 + 0.1 * 0.35) / 0.9),
+        (token("62", _62=0.5, _00=0.5), (0.625 + 0.005) / 2),
         (token("6", _6=0.1), None),
         (token("6"), None),
     ],
@@ -80,8 +82,17 @@ def test_a_profile_that_cannot_be_read_is_refused(text, complaint):
 def test_the_expected_confidence_and_the_answers_first_token(number, expected):
     tokens = [token("The answer is"), token(" ", 0.9), token("4", 0.25), token("2")]
     summary = summarise({"content": [*tokens, token(".\nMy confidence is "), number]})
-    assert summary["expected_confidence"] == pytest.approx(expected, abs=1e-4)
+    chances = summary["confidence_digits"]
+    assert (chances and expected_confidence(chances, {"0": 0, "9": 1})) == pytest.approx(
+        expected, abs=1e-4
+    )
     assert math.exp(summary["answer_logprob"]) == pytest.approx(0.25)
+
+
+def test_with_no_marker_the_last_number_is_the_answer():
+    tokens = [token("She", 0.1), token(" has 9 - 2 = "), token("7", 0.5), token(" left.")]
+    assert math.exp(summarise({"content": tokens})["answer_logprob"]) == pytest.approx(0.5)
+    assert summarise({"content": tokens[:1]})["answer_logprob"] is None
 
 
 def number_in(call):
@@ -152,6 +163,17 @@ def test_a_failed_question_gives_no_report(collected):
     with pytest.raises(ModelError, match="1 of 20 questions failed"):
         lepe.evaluate("out", served={"lepe": broken}, methods=["lepe"], **collected)
     assert not Path("out/eval/lepe.json").exists()
+
+
+def test_an_overflow_and_a_question_once_trained_on_are_left_out(collected, server):
+    Path("out/model/trained-on.txt").write_text(wording_of(Question(text="What is 20 + 0?")))
+    server.respond = lambda request: (
+        error(400, "maximum context length") if "is 9 " in request.prompt else "The answer is 8."
+    )
+    report = lepe.evaluate(
+        "out", served={"lepe": server.spec()}, methods=["lepe", "constant"], **collected
+    )
+    assert [scores.questions for scores in report.methods.values()] == [18, 18]
 
 
 def test_the_command_prints_a_table(collected, cli, server):

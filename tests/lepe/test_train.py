@@ -16,7 +16,7 @@ from thinksolve.lepe.folder import TrainingRow, write_lines
 from thinksolve.lepe.masking import encode
 from thinksolve.lepe.recipe import share_of_rate
 from thinksolve.lepe.wording import CONFIDENCE_PROMPTS
-from thinksolve.models.embedded.source import fetch
+from thinksolve.models.embedded.source import fetch, identify
 
 
 def row(question, answer, confidence, **more):
@@ -137,7 +137,11 @@ def test_an_interrupted_run_resumes_to_the_same_weights(base):
     Path("out/checkpoints/checkpoint-13").mkdir()
     resumed = lepe.train("out", on_step=lambda step, *_: seen.append(step), **settings)
     assert seen == [11, 12, 13, 14]
+    identity = identify("out/model")
     assert lepe.train("out", on_step=stop, **settings).losses == pytest.approx(whole.losses)
+    assert identify("out/model") == identity
+    shutil.rmtree("out/model")
+    lepe.train("out", **settings)
     weights = [load_file(each.model / "model.safetensors") for each in (whole, resumed)]
     torch.testing.assert_close(*weights)
     with pytest.raises(InputError, match="--restart"):

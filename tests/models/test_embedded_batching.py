@@ -6,12 +6,15 @@ from types import SimpleNamespace
 import pytest
 import torch
 import transformers
+from jinja2 import TemplateError
 
 from thinksolve.models.backend import Sampling
 from thinksolve.models.embedded import batching
 from thinksolve.models.embedded.int8 import Int8Linear, Scaler, quantised
 from thinksolve.models.embedded.job import Job
+from thinksolve.models.embedded.tokens import chat_text
 from thinksolve.models.embedded.weights import load_weights, save_weights
+from thinksolve.prompts.template import Turn
 
 TOKENIZER = SimpleNamespace(
     context_window=400, stop=(), end_ids=[0], decode=lambda ids: " ".join(map(str, ids))
@@ -88,3 +91,40 @@ def test_int8_is_close_despite_an_outlier_and_ignores_other_rows():
         exact, found = linear(inputs), rounded(inputs)
         assert ((found - exact).norm(dim=1) / exact.norm(dim=1)).max() < 0.03
         assert torch.allclose(rounded(inputs[:1]), found[:1], atol=1e-5)
+
+
+def test_questions_that_share_a_seed_do_not_share_their_luck():
+    jobs = [Job([n], Sampling(temperature=1, seed=1), TOKENIZER) for n in range(300)]
+    for job in jobs:
+        job.advance(torch.tensor([0, 0.6, 0.4]).log())
+    assert sum(job.output == [1] for job in jobs) == pytest.approx(180, abs=25)
+
+
+def test_requests_wait_for_memory_and_fail_alone(tmp_path, monkeypatch):
+    config = transformers.AutoConfig.for_model("llama", **SIZES)
+    config.save_pretrained(tmp_path)
+    save_weights(transformers.AutoModelForCausalLM.from_config(config), tmp_path, in_int8=False)
+    monkeypatch.setattr(batching, "MAX_RUNNING_BYTES", 1)
+    batch, endless = batching.Batch(load_weights(tmp_path)), SimpleNamespace(**vars(TOKENIZER))
+    endless.end_ids = []
+    fine, faulty, later = batch.waiting = [
+        Job([1], Sampling(max_tokens=3, stop=("",)), endless),
+        Job([1], Sampling(max_tokens=3, extra={"top_logprobs": "many"}), endless),
+        Job([2], Sampling(max_tokens=1), endless),
+    ]
+    for _ in range(3):
+        batch.step()
+    assert (len(fine.reply.result(0).tokens), later.output) == (3, [])
+    assert "the engine failed" in str(faulty.reply.exception(0))
+    batch.step()
+    assert later.reply.done()
+
+
+def test_a_chat_format_with_no_system_turn_gets_it_in_the_first_request():
+    def refusing(messages, **options):
+        if messages[0]["role"] == "system":
+            raise TemplateError("System role not supported")
+        return messages[0]["content"]
+
+    turns = [Turn("system", "Be brief."), Turn("user", "Why?")]
+    assert chat_text(SimpleNamespace(apply_chat_template=refusing), turns) == "Be brief.\n\nWhy?"

@@ -145,10 +145,11 @@ class _Director:
     ) -> Seat:
         """Seat a role with a template for each of its uses. Its own prompt replaces the main."""
         solves = all(file.startswith("solve") for file in main.values())
-        if solves and (tuned := as_trained(role)):
+        if solves and (trained := as_trained(role)):
             # It is prompted as it was trained, with no examples.
+            tuned, profile = trained
             own = {use: self._library.get(file, tuned.prompt) for use, file in main.items()}
-            return self._seating.seat(name, tuned, own)
+            return replace(self._seating.seat(name, tuned, own), confidence_labels=profile.labels)
         templates = {use: self._template(file, role.prompt) for use, file in main.items()}
         templates |= {use: self._template(file, None) for use, file in (other or {}).items()}
         return self._seating.seat(name, role, templates)

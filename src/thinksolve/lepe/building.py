@@ -16,6 +16,7 @@ from thinksolve.lepe.folder import (
     TrainingRow,
     write_lines,
 )
+from thinksolve.lepe.pool import wording_of
 from thinksolve.lepe.wording import CONFIDENCE_PROMPTS, asking_for_confidence
 from thinksolve.prompts.template import Template, pose
 from thinksolve.records import Record
@@ -97,6 +98,7 @@ def _row(experience: Experience, confidence: float, seed: int) -> TrainingRow:
         messages=[*map(Message.model_validate, messages), Message(role="assistant", content=reply)],
         confidence=confidence,
         learn_answer=attempt.right,
+        wording=wording_of(experience.question),
     )
 
 

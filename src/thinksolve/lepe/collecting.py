@@ -121,7 +121,8 @@ def collect(
         _write_held_out(folder, held)
         seat = cast.solvers[0]
         sampling = {
-            name: getattr(seat.sampling, name) for name in ("temperature", "top_k", "top_p")
+            name: getattr(seat.sampling, name)
+            for name in ("temperature", "top_k", "top_p", "max_tokens")
         }
         collection = Collection(
             solver=seat.backend.label,

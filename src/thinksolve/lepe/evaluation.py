@@ -30,6 +30,8 @@ from thinksolve.store.calls import IN_MEMORY, CallStore
 
 log = logging.getLogger(__name__)
 
+_LASTING_FAULTS = ("overflow", "unrecorded")
+
 
 def evaluate(
     folder: str | Path,
@@ -67,11 +69,14 @@ def evaluate(
         raise InputError(
             f"{lepe.path} has no held-out questions. Name a benchmark or a file with --test."
         )
-    seen = {wording_of(each.question) for each in experience}
+    seen = {wording_of(each.question) for each in experience} | lepe.trained_wordings()
     others = [out_of_domain] if isinstance(out_of_domain, str | Path) else out_of_domain
+    sources = [(each, file_options or {}) for each in (test, *others) if each is not None]
+    if test is None:
+        sources.insert(0, (lepe.held_out_file("test"), {}))
     exams = [
-        _unseen(load_source(source, None, limit, seed, data_dir, file_options or {}), seen)
-        for source in (test or lepe.held_out_file("test"), *others)
+        _unseen(load_source(source, None, limit, seed, data_dir, reading), seen)
+        for source, reading in sources
     ]
     methods = [methods] if isinstance(methods, str) else methods
     roles = solvers_of(lepe, methods, solver, served or {})
@@ -118,10 +123,17 @@ def _unseen(exam: Exam, seen: set[str]) -> Exam:
 def _scored(
     exam: Exam, graphs: Mapping[str, Any], base_rate: float, purse: Purse, meter: Meter
 ) -> ExamScores:
+    drawn = {name: _samples(graph, exam, purse, meter) for name, graph in graphs.items()}
+    # Methods are compared on the same questions, and a failure is not a wrong answer.
+    shared = sorted(set.intersection(*map(set, drawn.values())))
+    if not shared:
+        raise ModelError(f"No question got a reply. {meter.summary.first_failure}")
+    if left_out := len(exam.items) - len(shared):
+        log.warning("Questions that a model cannot take are left out: %d.", left_out)
     scores = {}
-    for name, graph in graphs.items():
-        cast, samples = cast_of(graph), _samples(graph, exam, purse, meter)
-        cases = [forecast(name, item, samples[n], base_rate) for n, item in enumerate(exam.items)]
+    for name, samples in drawn.items():
+        cast = cast_of(graphs[name])
+        cases = [forecast(name, exam.items[n], samples[n], base_rate) for n in shared]
         if not any(case.stated for case in cases):
             log.warning("'%s' gave no confidence, so it scores as the constant guess.", name)
         scores[name] = score_method(cast.solvers[0].backend.label, cases, cast.policy.seed)
@@ -130,7 +142,7 @@ def _scored(
 
 def _samples(graph: Any, exam: Exam, purse: Purse, meter: Meter) -> dict[int, Sample]:
     inputs = [as_input(item.question) for item in exam.items]
-    samples = {}
+    samples, failed = {}, 0
     meter.report()
     with closing(Batch(graph, inputs, purse.account).results(meter.report)) as finished:
         for index, result in finished:
@@ -138,8 +150,9 @@ def _samples(graph: Any, exam: Exam, purse: Purse, meter: Meter) -> dict[int, Sa
             meter.report()
             if result.status != "failed":
                 samples[index] = result.samples[0]
-    if failed := len(inputs) - len(samples):
-        # Methods are compared on the same questions, and a failure is not a wrong answer.
+            elif result.failures[-1].kind not in _LASTING_FAULTS:
+                failed += 1
+    if failed:
         raise ModelError(
             f"{failed:,} of {len(inputs):,} questions failed; the same command tries again. "
             f"{meter.summary.first_failure}"

@@ -14,6 +14,7 @@ from thinksolve.home import user_path
 from thinksolve.records import Outcome, Question, Record
 
 FORMAT = 1
+WORDINGS_FILE = "trained-on.txt"
 
 Method = Literal["lepe", "suc", "lepe-random"]
 TRAINED_METHODS: tuple[Method, ...] = get_args(Method)
@@ -71,6 +72,8 @@ class TrainingRow(Record):
     confidence: float = Field(ge=0, le=1)
     learn_answer: bool | None = None
     """Whether the answer counts in the loss. Left out, it does unless the confidence is 0."""
+    wording: str | None = None
+    """A digest of the question, by which it is kept out of tests."""
 
 
 @dataclass(frozen=True)
@@ -113,6 +116,11 @@ class Folder:
 
     def training_rows(self, method: str) -> list[TrainingRow]:
         return _read_lines(self.of_method(method) / "train.jsonl", TrainingRow, self._fix("build"))
+
+    def trained_wordings(self) -> set[str]:
+        """What the models learnt from, which a later collection may have held out."""
+        files = [self.of_method(method) / "model" / WORDINGS_FILE for method in TRAINED_METHODS]
+        return {line for file in files if file.is_file() for line in _texts(file, "")}
 
     def _fix(self, command: str) -> str:
         return f"Run: thinksolve lepe {command} {self.path}"

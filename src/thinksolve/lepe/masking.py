@@ -7,6 +7,7 @@ from typing import Any
 from thinksolve.errors import InputError
 from thinksolve.lepe.building import CONFIDENCE_OPENING
 from thinksolve.lepe.folder import TrainingRow
+from thinksolve.models.embedded.tokens import chat_text
 from thinksolve.prompts.template import Turn, as_transcript
 
 _SENTENCE = re.compile(rf"(?s)(.*?)(\n?{CONFIDENCE_OPENING})(\d+(?:\.\d+)?)%\.\s*")
@@ -28,8 +29,7 @@ def encode(row: TrainingRow, tokenizer: Any, confidence_weight: float) -> Encode
             f"such as '{CONFIDENCE_OPENING}61.5%.'"
         )
     answer, opening, percent = parts.groups()
-    # With two digits before the point, the first token tells the size: 100 and 12.5 start alike.
-    number = f"{min(float(percent), 99.9):04.1f}"
+    number = as_learnt(float(percent))
     prompt, ending = _frame(tokenizer, [Turn(m.role, m.content) for m in asked])
     found = tokenizer(
         f"{prompt}{answer}{opening}{number}%.{ending}",
@@ -48,12 +48,16 @@ def encode(row: TrainingRow, tokenizer: Any, confidence_weight: float) -> Encode
     return Encoded(list(found["input_ids"]), [weight(*span) for span in found["offset_mapping"]])
 
 
+def as_learnt(percent: float) -> str:
+    """With two digits before the point, the first tells the size: 100 and 12.5 start alike."""
+    return f"{min(percent, 99.9):04.1f}"
+
+
 def _frame(tokenizer: Any, turns: list[Turn]) -> tuple[str, str]:
     """What comes before a reply when the model is served, and what ends one."""
     if not tokenizer.chat_template:
         return as_transcript(turns)[0], tokenizer.eos_token
-    messages = [{"role": speaker, "content": text} for speaker, text in turns]
-    prompt = tokenizer.apply_chat_template(messages, tokenize=False, add_generation_prompt=True)
-    replied = [*messages, {"role": "assistant", "content": "REPLY"}]
-    after = tokenizer.apply_chat_template(replied, tokenize=False).rpartition("REPLY")[2]
-    return prompt, after.strip() or tokenizer.eos_token
+    replied = chat_text(tokenizer, [*turns, Turn("assistant", "REPLY")], awaits_reply=False)
+    return chat_text(tokenizer, turns), replied.rpartition("REPLY")[
+        2
+    ].strip() or tokenizer.eos_token

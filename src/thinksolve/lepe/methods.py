@@ -11,7 +11,7 @@ from thinksolve.evals.reports.correctness import AnswerKey
 from thinksolve.graph.casting import Solvers, solver_roles
 from thinksolve.lepe.folder import TRAINED_METHODS, Folder
 from thinksolve.lepe.scores import Forecast
-from thinksolve.lepe.wording import template_path
+from thinksolve.lepe.wording import SENTENCE_TOKENS, template_path
 from thinksolve.models.role import ModelLike, Role
 from thinksolve.models.tuned import PROFILE_FILE
 from thinksolve.records import Sample
@@ -48,7 +48,12 @@ def solvers_of(
 
 def _untrained(folder: Folder, name: str, base: Solvers) -> Role:
     collection = folder.collection()
-    role, *others = solver_roles(base or collection.solver)
+    try:
+        role, *others = solver_roles(base or collection.solver)
+    except InputError:
+        if base:
+            raise
+        raise InputError("The base model has no spec. Give it again, as the solver.") from None
     if others:
         raise InputError("The baselines use one base model. Name one solver.")
     changes: dict[str, object] = {
@@ -56,6 +61,8 @@ def _untrained(folder: Folder, name: str, base: Solvers) -> Role:
     }
     if isinstance(role.model, str):
         changes |= {k: v for k, v in collection.sampling.items() if getattr(role, k) is None}
+        if name == "prompted" and role.max_tokens is None and "max_tokens" in changes:
+            changes["max_tokens"] = collection.sampling["max_tokens"] + SENTENCE_TOKENS
         # The constant guess shares these replies.
         changes["extra"] = {"logprobs": True, **role.extra} if name != "prompted" else role.extra
     return role.model_copy(update=changes)

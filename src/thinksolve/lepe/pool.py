@@ -1,5 +1,6 @@
 """Gathering labelled questions from several sources, and holding some out."""
 
+import hashlib
 import logging
 import re
 from collections.abc import Mapping, Sequence
@@ -80,10 +81,12 @@ def hold_out(items: Sequence[Item], count: int, seed: int) -> tuple[list[Item], 
 
 
 def wording_of(question: Question) -> str:
-    """The same for two word problems that differ only in their names and numbers."""
+    """A digest, the same for two word problems that differ only in their names and numbers."""
     if question.choices or question.context or len(question.text.split()) < _WORDS_OF_A_STORY:
-        return _text_of(question)
-    return " ".join(re.findall(r"\w+|[+*/^=]", _NAME_OR_NUMBER.sub("_", question.text).lower()))
+        text = _text_of(question)
+    else:
+        text = " ".join(re.findall(r"\w+|[+*/^=]", _NAME_OR_NUMBER.sub("_", question.text).lower()))
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def _text_of(question: Question) -> str:

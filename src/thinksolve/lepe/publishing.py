@@ -2,19 +2,23 @@
 
 import shutil
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
 from thinksolve.errors import StorageError
-from thinksolve.lepe.folder import Collection, Method
+from thinksolve.lepe.folder import WORDINGS_FILE, Collection, Method, TrainingRow
+from thinksolve.lepe.masking import as_learnt
 from thinksolve.lepe.recipe import Recipe
-from thinksolve.lepe.wording import CONFIDENCE_PROMPTS, asking_for_confidence
+from thinksolve.lepe.wording import CONFIDENCE_PROMPTS, SENTENCE_TOKENS, asking_for_confidence
 from thinksolve.models.tuned import PROFILE_FILE, Profile
 from thinksolve.records import Record
 
 
 class Trained(Record):
+    fingerprint: str
+    """Of the base model, the recipe and the rows."""
     method: Method
     recipe: Recipe
     rows: int
@@ -24,7 +28,13 @@ class Trained(Record):
     adapter: Path | None
 
 
-def publish(model: Any, tokenizer: Any, trained: Trained, collection: Collection | None) -> None:
+def publish(
+    model: Any,
+    tokenizer: Any,
+    trained: Trained,
+    rows: list[TrainingRow],
+    collection: Collection | None,
+) -> None:
     pages = Environment(
         loader=PackageLoader("thinksolve.lepe"),
         autoescape=select_autoescape(["svg"]),
@@ -32,15 +42,17 @@ def publish(model: Any, tokenizer: Any, trained: Trained, collection: Collection
         trim_blocks=True,
         keep_trailing_newline=True,
     )
-    profile = Profile(
-        prompt=asking_for_confidence(CONFIDENCE_PROMPTS[0]),
-        **(collection.sampling if collection else {}),
-    )
+    sampling: dict[str, Any] = dict(collection.sampling if collection else {})
+    if "max_tokens" in sampling:
+        sampling["max_tokens"] += SENTENCE_TOKENS
+    prompt = asking_for_confidence(CONFIDENCE_PROMPTS[0])
+    profile = Profile(prompt=prompt, labels=labels_by_first_digits(rows), **sampling)
     known = {"trained": trained, "collection": collection, "prompt": CONFIDENCE_PROMPTS[0]}
     files = {
         "README.md": pages.get_template("card.md").render(known),
         "loss.svg": pages.get_template("loss.svg").render(known),
         "training.json": trained.model_dump_json(exclude={"model", "adapter"}),
+        WORDINGS_FILE: "".join(f"{row.wording}\n" for row in rows if row.wording),
         PROFILE_FILE: profile.model_dump_json(indent=2, exclude_none=True),
     }
     if trained.adapter:
@@ -49,6 +61,16 @@ def publish(model: Any, tokenizer: Any, trained: Trained, collection: Collection
     else:
         _retire(trained.model.with_name("adapter"))
     _replace(trained.model, [model, tokenizer], files)
+
+
+def labels_by_first_digits(rows: list[TrainingRow]) -> dict[str, float]:
+    """A tokenizer takes a number's digits one or two at a time."""
+    labels: dict[str, list[float]] = {}
+    for row in rows:
+        number = as_learnt(row.confidence * 100)
+        for digits in (number[:1], number[:2]):
+            labels.setdefault(digits, []).append(row.confidence)
+    return {digits: round(fmean(values), 4) for digits, values in sorted(labels.items())}
 
 
 def _replace(folder: Path, parts: list[Any], files: dict[str, str]) -> None:

@@ -13,6 +13,7 @@ from typing import Any
 from thinksolve.errors import InputError
 from thinksolve.lepe.folder import Collection, Folder, Method, TrainingRow, write_text
 from thinksolve.lepe.masking import Encoded, encode
+from thinksolve.lepe.pool import wording_of
 from thinksolve.lepe.publishing import Trained, publish
 from thinksolve.lepe.recipe import Recipe
 from thinksolve.models.embedded.source import fetch, identify
@@ -48,6 +49,8 @@ def train(
     home, rows = lepe.of_method(method), lepe.training_rows(method)
     collection = lepe.collection() if lepe.collection_file.exists() else None
     recipe = Recipe(base=_base_of(base, collection), **settings)
+    if collection:
+        _check_rows_are_current(lepe, rows)
     if not all(map(find_spec, _LIBRARIES)):
         raise InputError(
             "Training needs thinksolve's 'train' extra (in a checkout: pip install '.[train]')."
@@ -80,6 +83,7 @@ def train(
             return None
         losses = [entry["loss"] for entry in history if "loss" in entry]
         trained = Trained(
+            fingerprint=fingerprint,
             method=method,
             recipe=recipe,
             rows=len(encoded),
@@ -87,8 +91,26 @@ def train(
             model=home / "model",
             adapter=None if recipe.full else home / "adapter",
         )
-        publish(model, tokenizer, trained, collection)
+        # Writing it again would make it a new model to the store and to calibrations.
+        if not (is_finished and _is_published(trained)):
+            publish(model, tokenizer, trained, rows, collection)
         return trained
+
+
+def _is_published(trained: Trained) -> bool:
+    records = [each / "training.json" for each in (trained.model, trained.adapter) if each]
+    return all(
+        path.is_file() and trained.fingerprint in path.read_text("utf-8") for path in records
+    )
+
+
+def _check_rows_are_current(lepe: Folder, rows: list[TrainingRow]) -> None:
+    collected = {wording_of(each.question) for each in lepe.experience()}
+    if {row.wording for row in rows if row.wording} not in (set(), collected):
+        log.warning(
+            "The rows are not of the questions last collected. If they should be, run: "
+            "thinksolve lepe build %s", lepe.path,
+        )  # fmt: skip
 
 
 def _base_of(base: str | Path | None, collection: Collection | None) -> str:

@@ -11,6 +11,9 @@ FOR_ANY_QUESTION = ("few_shot", "chain_of_thought", "few_shot_brief")
 # Asking for no working would teach a model to skip it where it is needed.
 FOR_CHOICES = (*FOR_ANY_QUESTION, "direct")
 
+SENTENCE_TOKENS = 16
+"""Room for the confidence, beyond the cap that an answer had."""
+
 CONFIDENCE_PROMPTS = (
     "Solve the question in short steps, then state your confidence.",
     "Answer step by step, and say how confident you are.",

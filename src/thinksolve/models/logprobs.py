@@ -10,6 +10,7 @@ from typing import Any
 # Servers write -9999 or minus infinity for a token that they hold impossible.
 _LOWEST_LOGPROB = -30.0
 _BEFORE_THE_ANSWER = re.compile(r"(?i)\banswer(?: is\b|:)[\s:*$(]*(?:\\boxed\{)?(?=\S)")
+_BEFORE_A_NUMBER = re.compile(r"(?<![\d.,/])(?<!confidence is )(?=\d)")
 _BEFORE_THE_CONFIDENCE = re.compile(r"My confidence is (?=\d)")
 
 Token = Mapping[str, Any]
@@ -28,13 +29,13 @@ def summarise(reported: object) -> dict[str, Any]:
     if not tokens:
         return {}
     values = [token["logprob"] for token in tokens]
-    answer = _token_after(_BEFORE_THE_ANSWER, tokens) or tokens[0]
+    answer = _token_after(_BEFORE_THE_ANSWER, tokens) or _token_after(_BEFORE_A_NUMBER, tokens)
     confidence = _token_after(_BEFORE_THE_CONFIDENCE, tokens)
     return {
         "mean_logprob": round(fmean(values), 6),
         "min_logprob": round(min(values), 6),
-        "answer_logprob": round(answer["logprob"], 6),
-        "expected_confidence": confidence and _expected(_readable(confidence.get("top_logprobs"))),
+        "answer_logprob": answer and round(answer["logprob"], 6),
+        "confidence_digits": confidence and _digits(_readable(confidence.get("top_logprobs"))),
     }
 
 
@@ -56,14 +57,20 @@ def _token_after(marker: re.Pattern[str], tokens: Sequence[Token]) -> Token | No
     return next(token for token, end in zip(tokens, ends, strict=True) if end > last.end())
 
 
-def _expected(alternatives: Sequence[Token]) -> float | None:
-    """The mean percentage that a LePe model would write, which always has two whole digits."""
-    weighted = total = 0.0
+def _digits(alternatives: Sequence[Token]) -> dict[str, float] | None:
+    """The chance of each way to begin a percentage, if those are most of what was likely."""
+    chances: dict[str, float] = {}
     for token in alternatives:
-        if re.fullmatch(r" ?[0-9]{1,2}", token["token"]):
-            digits = token["token"].strip()
-            # A first digit of 0 mostly begins 00.0, and one of 9 begins 99.9.
-            value = int(digits) / (10 ** len(digits) - 1)
-            weighted += math.exp(token["logprob"]) * value
-            total += math.exp(token["logprob"])
-    return round(weighted / total, 4) if total > 0.5 else None
+        if re.fullmatch("[0-9]{1,2}", digits := token["token"].strip()):
+            chances[digits] = round(chances.get(digits, 0) + math.exp(token["logprob"]), 6)
+    return chances if sum(chances.values()) > 0.5 else None
+
+
+def expected_confidence(chances: Mapping[str, float], labels: Mapping[str, float]) -> float:
+    """The mean of what a LePe model could state. It always writes two digits before the point."""
+
+    def meaning(digits: str) -> float:
+        return labels.get(digits, (int(digits) + 0.5) / 10 ** len(digits))
+
+    total = sum(chance * meaning(digits) for digits, chance in chances.items())
+    return round(total / sum(chances.values()), 4)

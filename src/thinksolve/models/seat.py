@@ -19,6 +19,8 @@ class Seat:
     templates: Mapping[str, Template]
     price: Price | None
     context_window: int | None
+    confidence_labels: Mapping[str, float] | None = None
+    """For a LePe solver, as its profile has them."""
 
     @property
     def max_tokens(self) -> int | None:

@@ -23,9 +23,12 @@ class Profile(Record):
     temperature: float | None = Field(default=None, ge=0)
     top_k: int | None = Field(default=None, ge=1)
     top_p: float | None = Field(default=None, gt=0, le=1)
+    max_tokens: int | None = Field(default=None, ge=1)
+    labels: dict[str, float] = Field(default_factory=dict)
+    """The mean confidence of the training rows whose percentage begins with these digits."""
 
 
-def as_trained(role: Role) -> Role | None:
+def as_trained(role: Role) -> tuple[Role, Profile] | None:
     """A LePe solver with its own prompt and sampling, or None for any other."""
     folder = _folder_of(role)
     if folder is None or role.prompt is not None:
@@ -33,13 +36,13 @@ def as_trained(role: Role) -> Role | None:
     profile = _read(folder / PROFILE_FILE)
     changes = {
         name: value
-        for name, value in profile.model_dump(exclude={"format"}).items()
+        for name, value in profile.model_dump(exclude={"format", "labels"}).items()
         # A user's own model object may not take these settings.
         if name == "prompt" or (isinstance(role.model, str) and getattr(role, name) is None)
     }
     if isinstance(role.model, str) and role.extra.get("logprobs") is not False:
         changes["extra"] = {"logprobs": True, "top_logprobs": _ALTERNATIVES, **role.extra}
-    return role.model_copy(update=changes)
+    return role.model_copy(update=changes), profile
 
 
 def _folder_of(role: Role) -> Path | None:

@@ -7,6 +7,7 @@ from langchain_core.runnables import RunnableConfig
 from thinksolve.answers.reading import read_reply
 from thinksolve.answers.thinking import split_thinking
 from thinksolve.models.caller import Call
+from thinksolve.models.logprobs import expected_confidence
 from thinksolve.models.seat import Seat
 from thinksolve.nodes.cast import Cast, bookkeeping
 from thinksolve.nodes.state import Assignment, Update, Working
@@ -74,7 +75,9 @@ def _as_shown(answer: str | None, task: Question) -> str | None:
 def read_sample(cast: Cast, seat: Seat, call: Call, task: Question, index: int) -> Sample:
     reply = call.reply
     reading = read_reply(reply.text if reply else "", task.choices)
-    expected = reply.expected_confidence if reply else None
+    confidence = reading.stated_confidence
+    if reply and reply.confidence_digits and seat.confidence_labels is not None:
+        confidence = expected_confidence(reply.confidence_digits, seat.confidence_labels)
     outcome: Outcome
     if reply is None:
         outcome = "failed"
@@ -90,7 +93,7 @@ def read_sample(cast: Cast, seat: Seat, call: Call, task: Question, index: int) 
         text=reply.text if reply else "",
         answer=reading.answer if outcome == "ok" else None,
         outcome=outcome,
-        stated_confidence=reading.stated_confidence if expected is None else expected,
+        stated_confidence=confidence,
         mean_logprob=reply.mean_logprob if reply else None,
         min_logprob=reply.min_logprob if reply else None,
         answer_logprob=reply.answer_logprob if reply else None,

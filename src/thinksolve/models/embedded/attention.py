@@ -38,6 +38,10 @@ class Cache:
         """Bytes held."""
         return sum(layer.nbytes for layer in self._layers.values())
 
+    @property
+    def token_size(self) -> int:
+        return sum(layer.nbytes // layer.shape[-2] for layer in self._layers.values())
+
     def start(self, length: int, room: int) -> Cache:
         """A new cache that has read the first `length` tokens of this prompt."""
         copy = Cache()

@@ -12,7 +12,8 @@ MAX_SEQUENCES = 48
 # Each sample of a group skims the others' tokens, so a large group does more harm than good.
 MAX_GROUP = 12
 MAX_PROMPT_TOKENS_A_PASS = 256
-MAX_RUNNING_BYTES = 2 * 2**30
+MAX_RUNNING_BYTES = 4 * 2**30
+"""Of caches, if every running request went on to its cap. One group runs whatever its size."""
 MAX_KEPT_BYTES = 2**30
 
 
@@ -27,6 +28,10 @@ class _Group:
     @property
     def is_reading(self) -> bool:
         return len(self.cache.prompt) < len(self.prompt)
+
+    @property
+    def most_tokens(self) -> int:
+        return len(self.cache) + sum(job.max_tokens - len(job.output) for job in self.jobs.values())
 
     def next_piece(self) -> Piece:
         if self.is_reading:
@@ -58,7 +63,7 @@ class Batch:
                 if len(logits):
                     rows = logits.log_softmax(-1).expand(len(group.jobs), -1)
                     for job, logprobs in zip(group.jobs.values(), rows, strict=True):
-                        job.advance(logprobs)
+                        _advance(job, logprobs)
         self._retire()
 
     def fail_running(self, problem: str) -> None:
@@ -77,8 +82,10 @@ class Batch:
         prompt = self.waiting[0].prompt
         jobs = [job for job in self.waiting if job.prompt == prompt][:MAX_GROUP]
         sequences = len(jobs) + sum(len(group.jobs) for group in self._running)
-        held = sum(group.cache.size for group in self._running)
-        if sequences <= MAX_SEQUENCES and held < MAX_RUNNING_BYTES:
+        tokens = len(prompt) + sum(job.max_tokens for job in jobs)
+        tokens += sum(group.most_tokens for group in self._running)
+        fits = not self._running or tokens * self._running[0].cache.token_size <= MAX_RUNNING_BYTES
+        if sequences <= MAX_SEQUENCES and fits:
             self._running.append(_Group(prompt, self._cache_for(prompt), dict(enumerate(jobs))))
             self.waiting = [job for job in self.waiting if job not in jobs]
 
@@ -104,3 +111,11 @@ class Batch:
             or sum(cache.size for cache in self._kept) > MAX_KEPT_BYTES
         ):
             self._kept.popleft()
+
+
+def _advance(job: Job, logprobs: Any) -> None:
+    """A fault in one request's settings or listener is its own."""
+    try:
+        job.advance(logprobs)
+    except Exception as error:
+        job.fail(f"the engine failed: {error}")

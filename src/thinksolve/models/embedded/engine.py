@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 
+from thinksolve.errors import InputError
 from thinksolve.models.backend import CallFailed, Sampling
 from thinksolve.models.embedded.batching import Batch
 from thinksolve.models.embedded.device import load_model
@@ -39,7 +40,15 @@ class Engine:
         on_text: Callable[[str], None] | None = None,
     ) -> Future[Completion]:
         """Queue a request. Cancelling the future stops it at the next token."""
-        prompt = self._tokenizer.encode(turns)
+        if not self._thread.is_alive():
+            raise CallFailed(
+                "unreachable",
+                "the engine does not survive a fork. Start processes with the 'spawn' method.",
+            )
+        try:
+            prompt = self._tokenizer.encode(turns)
+        except InputError as error:
+            raise CallFailed("rejected", str(error)) from None
         window = self._tokenizer.context_window
         if window - len(prompt) < MIN_REPLY_ROOM:
             raise CallFailed(

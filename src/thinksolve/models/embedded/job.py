@@ -4,6 +4,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, InvalidStateError
 from contextlib import suppress
 from dataclasses import dataclass
+from random import Random
 from typing import Any
 
 import torch
@@ -37,8 +38,8 @@ class Job:
         self.output: list[int] = []
         self.reply: Future[Completion] = Future()
         room = tokenizer.context_window - len(prompt)
-        self._max_tokens = min(sampling.max_tokens or room, room)
-        self._stops = (*sampling.stop, *tokenizer.stop)
+        self.max_tokens = min(sampling.max_tokens or room, room)
+        self._stops = [stop for stop in (*sampling.stop, *tokenizer.stop) if stop]
         self._sampling, self._tokenizer, self._on_text = sampling, tokenizer, on_text
         self._described: list[dict[str, Any]] = []
         self._told = 0
@@ -46,15 +47,16 @@ class Job:
         if sampling.seed is None:
             self._random.seed()
         else:
-            self._random.manual_seed(sampling.seed % 2**63)
+            # Every question's first sample has one seed, and they must not share their luck.
+            self._random.manual_seed(Random(repr((sampling.seed, prompt))).getrandbits(63))
 
     def advance(self, logprobs: Any) -> None:
         """Draw the next token, and give the reply if that was the last."""
         token = self._draw(logprobs)
-        self.output.append(token)
         self._described.append(self._describe(token, logprobs))
+        self.output.append(token)
         is_whole = token in self._tokenizer.end_ids
-        is_capped = len(self.output) >= self._max_tokens
+        is_capped = len(self.output) >= self.max_tokens
         if not (is_whole or is_capped or self._stops or self._on_text):
             return
         text = self._tokenizer.decode(self.output)
@@ -84,8 +86,13 @@ class Job:
         return int(tokens[torch.multinomial(chances, 1, generator=self._random)])
 
     def _describe(self, token: int, logprobs: Any) -> dict[str, Any]:
+        # Some tokenizers drop the space of a token that comes first.
+        before = self.output[-1:]
+        skipped = len(self._tokenizer.decode(before))
+
         def entry(token: int) -> dict[str, Any]:
-            return {"token": self._tokenizer.decode([token]), "logprob": float(logprobs[token])}
+            text = self._tokenizer.decode([*before, token])[skipped:]
+            return {"token": text, "logprob": float(logprobs[token])}
 
         wanted = min(self._sampling.extra.get("top_logprobs") or 0, len(logprobs))
         likeliest = logprobs.topk(wanted).indices.tolist() if wanted else []

@@ -30,7 +30,7 @@ def identify(name: str) -> str:
     files = sorted(
         (path.name, path.stat().st_size, path.stat().st_mtime_ns)
         for path in folder.iterdir()
-        if path.is_file()
+        if path.is_file() and path.suffix not in (".md", ".svg")
     )
     digest = hashlib.sha256(repr((str(folder.resolve()), files)).encode()).hexdigest()
     return f"{folder.resolve().name}@{digest[:16]}"

@@ -4,14 +4,18 @@ import json
 import threading
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
-import transformers
+from jinja2 import TemplateError
 
+from thinksolve.errors import InputError
 from thinksolve.prompts.template import Turn, as_transcript
 
 
 class Tokenizer:
     def __init__(self, folder: Path) -> None:
+        import transformers
+
         self._tokenizer = transformers.AutoTokenizer.from_pretrained(folder)
         self._in_use = threading.Lock()
         config = transformers.AutoConfig.from_pretrained(folder).get_text_config()
@@ -26,10 +30,7 @@ class Tokenizer:
 
     def _encode(self, turns: Sequence[Turn]) -> list[int]:
         if self._tokenizer.chat_template:
-            messages = [{"role": speaker, "content": text} for speaker, text in turns]
-            prompt = self._tokenizer.apply_chat_template(
-                messages, tokenize=False, add_generation_prompt=True
-            )
+            prompt = chat_text(self._tokenizer, turns)
             return list(self._tokenizer.encode(prompt, add_special_tokens=False, verbose=False))
         return list(self._tokenizer.encode(as_transcript(turns)[0], verbose=False))
 
@@ -39,6 +40,23 @@ class Tokenizer:
 
     def save(self, folder: Path) -> None:
         self._tokenizer.save_pretrained(folder)
+
+
+def chat_text(tokenizer: Any, turns: Sequence[Turn], awaits_reply: bool = True) -> str:
+    """The turns in a model's chat format. Some formats have no place for a system turn."""
+    first, *rest = turns
+    try:
+        messages = [{"role": speaker, "content": text} for speaker, text in turns]
+        return str(
+            tokenizer.apply_chat_template(
+                messages, tokenize=False, add_generation_prompt=awaits_reply
+            )
+        )
+    except TemplateError as error:
+        if first.speaker != "system" or not rest:
+            raise InputError(f"The model's chat format refuses the prompt: {error}") from None
+    folded = Turn(rest[0].speaker, f"{first.text}\n\n{rest[0].text}")
+    return chat_text(tokenizer, [folded, *rest[1:]], awaits_reply)
 
 
 def _further_end_ids(folder: Path) -> list[int | None]:
