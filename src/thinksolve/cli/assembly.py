@@ -10,7 +10,7 @@ from langchain_core.runnables import Runnable
 from langgraph.types import Checkpointer
 
 from thinksolve.cli.settings import Settings
-from thinksolve.cli.terminal import note, warn
+from thinksolve.cli.terminal import err, note, warn
 from thinksolve.errors import InputError
 from thinksolve.graph.answering import build_graph
 from thinksolve.graph.casting import SetupWarning, solver_roles
@@ -43,15 +43,21 @@ def explaining_graph(settings: Settings) -> Runnable[Any, Any]:
 def warm_up(graph: Any, settings: Settings) -> None:
     """Load embedded models now, while their download bars have the terminal to themselves."""
     if not settings.solver:
-        note(
-            "Using a small default model, which is for trying thinksolve. "
-            "For real work, name a stronger one with --solver."
-        )
+        note("Using a small default model, which is for trying thinksolve.")
+        note("For real work, name a stronger one with --solver.")
     backends = [seat.backend for seat in graph.builder.cast.seats]
     unpriced = [seat.backend.name for seat in graph.builder.cast.seats if seat.price is None]
     names = {name for backend in backends for name in (backend.name, backend.label)}
     if unpriced and (unused := sorted(settings.price.keys() - names)):
         warn(f"There is a price for '{unused[0]}', but none for '{unpriced[0]}'.")
+    load_models(graph)
+
+
+def load_models(graph: Any) -> None:
+    backends = [seat.backend for seat in graph.builder.cast.seats]
+    # A line, since a spinner would hide the download bars.
+    if err.is_terminal and any(one.label.startswith("local:") for one in backends):
+        note("Loading the model...")
     for backend in backends:
         backend.load()
 

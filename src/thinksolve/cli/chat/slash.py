@@ -8,6 +8,7 @@ from datetime import datetime
 from rich.console import Group
 from rich.text import Text
 
+from thinksolve.cli.assembly import load_models
 from thinksolve.cli.chat.chat import Chat, show, tell
 from thinksolve.cli.chat.conversations import Conversation
 from thinksolve.cli.chat.evidence_view import cost_view, samples_view, why_view
@@ -164,11 +165,15 @@ def _last_answer(chat: Chat) -> tuple[Result, Question]:
 
 
 def _adopt(chat: Chat, lineup: Lineup) -> None:
-    for seat in lineup.cast.seats:
-        seat.backend.load()
+    if _labels(lineup) - _labels(chat.lineup):
+        load_models(lineup.answering)
     for caution in set(lineup.cast.warnings) - set(chat.lineup.cast.warnings):
         warn(caution)
     chat.lineup = lineup
+
+
+def _labels(lineup: Lineup) -> set[str]:
+    return {seat.backend.label for seat in lineup.cast.seats}
 
 
 def _show_table(values: Mapping[str, str]) -> None:
