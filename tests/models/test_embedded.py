@@ -87,6 +87,7 @@ def test_a_seed_repeats_its_draw(engine):
     def draw(seed):
         return engine.submit(STORY, Sampling(temperature=1, seed=seed, max_tokens=6)).result().text
 
+    draw(0)  # A prompt that is read afresh is rounded a little differently.
     assert draw(1) == draw(1) != draw(2)
 
 

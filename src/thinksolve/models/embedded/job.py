@@ -83,7 +83,9 @@ class Job:
         chances = ((likeliest - likeliest[0]).double() / sampling.temperature).softmax(0)
         if sampling.top_p:
             chances[chances.cumsum(0) - chances >= sampling.top_p] = 0
-        return int(tokens[torch.multinomial(chances, 1, generator=self._random)])
+        # Luck belongs to a token, not to its rank, so that rounding seldom changes the draw.
+        luck = torch.rand(len(logprobs), generator=self._random)[tokens].clamp(min=1e-20)
+        return int(tokens[(chances / -luck.log()).argmax()])
 
     def _describe(self, token: int, logprobs: Any) -> dict[str, Any]:
         # Some tokenizers drop the space of a token that comes first.
