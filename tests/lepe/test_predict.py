@@ -174,6 +174,7 @@ def test_an_overflow_and_a_question_once_trained_on_are_left_out(collected, serv
         "out", served={"lepe": server.spec()}, methods=["lepe", "constant"], **collected
     )
     assert [scores.questions for scores in report.methods.values()] == [18, 18]
+    assert "<table" in report._repr_html_()
 
 
 def test_the_command_prints_a_table(collected, cli, server):

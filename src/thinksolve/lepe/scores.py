@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from thinksolve.cards import Card, card
 from thinksolve.confidence.bootstrap import bootstrap
 from thinksolve.confidence.rates import Estimate, Rate
 from thinksolve.confidence.reliability import Bin, auroc, bin_forecasts, brier, ece, pearson
@@ -50,7 +51,7 @@ class ExamScores(Record):
     """Each baseline's Brier score less LePe's, paired by question."""
 
 
-class LepeReport(ExamScores):
+class LepeReport(Card, ExamScores):
     format: int = FORMAT
     origin: Literal["live", "recorded"]
     base_rate: float
@@ -60,6 +61,15 @@ class LepeReport(ExamScores):
     @property
     def exams(self) -> list[ExamScores]:
         return [self, *self.out_of_domain]
+
+    def _in_brief(self) -> dict[str, object]:
+        return {"brier": {name: scores.brier for name, scores in self.methods.items()}}
+
+    def _repr_html_(self) -> str:
+        from thinksolve.lepe.page import table_of
+
+        groups = [(exam.source.label, [table_of(exam)]) for exam in self.exams]
+        return card("tables", groups=groups, also_open=[])
 
 
 def score_method(model: str, cases: Sequence[Forecast], seed: int) -> MethodScores:

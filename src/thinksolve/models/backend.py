@@ -1,5 +1,6 @@
 """What the call path needs of any model, and the records that cross that line."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -90,7 +91,8 @@ class Backend(ABC):
 
 
 def ending_of(finish_reason: object) -> Literal["complete", "truncated", "refused"]:
-    reason = str(finish_reason or "stop").lower()
+    # Some servers send it in two chunks of a stream, and LangChain joins the two.
+    reason = re.sub(r"^(\w{3,20}?)\1+$", r"\1", str(finish_reason or "stop").lower())
     if reason in ("error", "abort", "failed"):
         raise CallFailed("server", f"the server gave up on the reply (finish reason '{reason}').")
     if reason in _REFUSALS:

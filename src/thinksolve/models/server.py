@@ -32,7 +32,6 @@ _REFUSES = re.compile(
     r"unsupported|not support|unrecogni[sz]ed|unknown|not (allowed|permitted)|only the default",
     re.IGNORECASE,
 )
-_REPEATED = re.compile(r"^(\w{3,20}?)\1+$")
 _CAP_TOO_LARGE = re.compile(r"max_(completion_)?tokens.{0,80}(too large|greater than|less than)")
 _BLAMES_THE_CAP = re.compile(r"max_tokens|completion|output tokens")
 
@@ -82,10 +81,8 @@ class ServerBackend(Backend):
             except Exception as error:
                 failure = classify(error, self._key)
             else:
-                if not (reason := message.response_metadata.get("finish_reason")):
+                if not message.response_metadata.get("finish_reason"):
                     raise CallFailed("broken_reply", "the stream ended before the reply did.")
-                # Some servers send it in two chunks of a stream, and LangChain joins the two.
-                message.response_metadata["finish_reason"] = _REPEATED.sub(r"\1", str(reason))
                 return reply_from(message)
             if failure.kind == "error":
                 raise CallFailed("broken_reply", f"the reply could not be read ({failure}).")
