@@ -164,5 +164,5 @@ def test_resuming_and_pasting_at_60_columns_without_colour(terminal, chat, serve
     screen.wait_for_prompt()
     screen.process.kill(signal.SIGTERM)
     assert screen.exit_status() == 130
-    assert screen.text.startswith("thinksolve 0.")
+    assert b"\x1b[2J" not in screen.written
     assert (screen.screen.title, COLOUR.search(screen.written)) == ("", None)
