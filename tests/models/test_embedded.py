@@ -44,7 +44,7 @@ def passes(monkeypatch):
         sizes.append([len(piece.tokens) for piece in pieces])
         return predict(model, pieces)
 
-    monkeypatch.setattr("thinksolve.models.embedded.engine.GATHER_SECONDS", 0.5)
+    monkeypatch.setattr("thinksolve.models.embedded.runner.GATHER_SECONDS", 0.5)
     monkeypatch.setattr(batching, "predict", counting)
     return sizes
 

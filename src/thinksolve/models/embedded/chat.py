@@ -16,7 +16,7 @@ from langchain_core.runnables import RunnableConfig
 from thinksolve.errors import InputError, ModelError
 from thinksolve.models.backend import Backend, CallFailed, Sampling, reply_from
 from thinksolve.models.embedded.source import identify
-from thinksolve.models.loop import in_own_thread
+from thinksolve.models.loop import in_own_thread, run_blocking
 from thinksolve.models.spec import Spec
 from thinksolve.prompts.template import Turn
 from thinksolve.records import Reply
@@ -102,14 +102,18 @@ class EmbeddedBackend(Backend):
         self._chat: EmbeddedChat | None = None
 
     def load(self) -> None:
-        load_engine(self.name)
+        run_blocking(self._engine())
+
+    async def _engine(self) -> Engine:
+        # Loading uses torch, and its workers end with the thread; see `runner`.
+        return await in_own_thread(lambda: load_engine(self.name))
 
     async def generate(
         self, turns: Sequence[Turn], sampling: Sampling, config: RunnableConfig
     ) -> Reply:
         if self._chat is None:
             try:
-                engine = await in_own_thread(lambda: load_engine(self.name))
+                engine = await self._engine()
             except (InputError, ModelError) as error:
                 raise CallFailed("unknown_model", str(error)) from error
             self._chat = EmbeddedChat(model=self.name, engine=engine, cache=False)
