@@ -58,9 +58,8 @@ _OPTION_PHRASE = re.compile(
     rf"{_PHRASE}|\b(?:correct|best|right|closest|final|my|(?:most )?(?:appropriate|suitable|likely"
     rf"|fitting|accurate|logical|reasonable|plausible)) (?:option|choice|one){_ABOUT} {_IS}(?: ?:)?"
     r"|\b(?:correct|final|best) (?:option|choice):|\bmy (?:pick|choice|selection):"
-    r"|\bI(?:'d|'ll| would| will)? (?:choose|pick"
-    r"|select"
-    r"|go with)\b|(?<![不别])(?:故|应该?|所以|因此|我|题|^)选择?(?!项):?|正确的?选项[是为:]",
+    r"|\bI(?:'d|'ll| would| will)? (?:choose|pick|select|go with)\b"
+    r"|(?<![不别])(?:故|应该?|所以|因此|我|题|^)选择?(?!项):?|正确的?选项[是为:]",
     re.IGNORECASE | re.MULTILINE,
 )
 _ANSWER_LAST = re.compile(
@@ -70,10 +69,9 @@ _ANSWER_LAST = re.compile(
 )
 _OPTION_LAST = re.compile(
     r"(?:\b(?i:option|choice|answer) \(?\w{1,4}\)?|\(\w{1,4}\)|(?:^|(?<=[.,] )|(?<=so ))[A-Z])"
-    r"(?=(?:[ ,(]{1,2}[\w ]{1,30}[,)]?)? (?:is|seems|must be|would be) (?:(?:the )?(?:correct"
-    r"|right)"
-    r"(?: answer| option| choice| one)?(?:[.,;!]|$| because| since| as)"
-    r"|the (?:best|most \w+) (?:answer|option|choice|fit)))"
+    r"(?=(?:[ ,(]{1,2}[\w ]{1,30}[,)]?)? (?:is|seems|must be|would be) "
+    r"(?:(?:the )?(?:correct|right)(?: answer| option| choice| one)?"
+    r"(?:[.,;!]|$| because| since| as)|the (?:best|most \w+) (?:answer|option|choice|fit)))"
     r"|(?:\b(?i:option|choice) \w|\(\w\)|(?<=, )[A-Z])(?= (?:fits (?:best|better)|is better)[.!])"
     r"|(?<![A-Za-z])[A-Z](?=(?:选?项)?是?正确)",
     re.MULTILINE,

@@ -22,9 +22,8 @@ _FRACTION_SIGN = re.compile(r"(?<=\d)(?=[¼-¾⅐-⅞])")
 _FOREIGN_DIGIT = re.compile(r"(?![0-9])\d")
 _POWER_STARS = re.compile(r"(?<![A-Za-z]{2})(?<=[0-9a-z)])(?:\*\*| \*\* )(?=-?\d|\(|[a-z]\b)")
 _MARKUP = re.compile(
-    r"<<[^<>\n]{0,200}>>|~~[^~\n]{1,100}~~|\*{2,}|(?<!\w)__|__(?!\w)|</?(?:b|i|em|strong|p|br|code"
-    r"|s)/?>"
-    r"|<\|\w{1,30}\|>|[✅✔✓👉🎉\ufe0f]"
+    r"<<[^<>\n]{0,200}>>|~~[^~\n]{1,100}~~|\*{2,}|(?<!\w)__|__(?!\w)"
+    r"|</?(?:b|i|em|strong|p|br|code|s)/?>|<\|\w{1,30}\|>|[✅✔✓👉🎉\ufe0f]"
 )
 _ITALICS = re.compile(r"(?<![\w)}])([*_])(?=\S)([^*_\n]{1,100})(?<=\S)\1(?!\w)")
 

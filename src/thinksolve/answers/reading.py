@@ -31,8 +31,10 @@ def read_reply(reply: str, choices: dict[str, str] | None = None) -> Reading:
     else:
         form = final_form(text)
         answer = canonical_text(form) if form else None
+    if answer is not None:
+        return Reading(answer, confidence)
     declines = REFUSAL.search(re.sub(r"(?i)^(?:final )?answer(?::| is) ", "", text))
-    return Reading(answer, confidence, refused=answer is None and declines is not None)
+    return Reading(None, confidence, refused=declines is not None)
 
 
 def read_gold(gold: str, choices: dict[str, str] | None = None) -> str | None:

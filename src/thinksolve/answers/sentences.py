@@ -16,18 +16,18 @@ _DISPLAY_MATH = re.compile(r"\\\[[^\[]{1,600}?\\\]|\$\$[^$]{1,600}\$\$")
 # "The answer is correct" and "Answer: <number>" talk about an answer without giving one.
 COMMENT = re.compile(
     r"(?i)^(?:(?:indeed|also|therefore|definitely) )?(?:(?:correct|right|reasonable|consistent"
-    r"|valid"
-    r"|plausible|verified|confirmed|unique|the same|unchanged)"
+    r"|valid|plausible|verified|confirmed|unique|the same|unchanged)"
     r"(?=\W*$|,| (?:and|as|because|since|for|with|in|by|given)\b)|based|given|obtained|found"
-    r"|rounded"
-    r"|expressed|supported|in (?:the|simplest|lowest|terms)|an? (?:integer|whole)|as follows|below"
-    r"|above)\b(?![^:]*: ?\S)|^[<\[](?:your |final |the )*(?:answer|number|letter)|^\W*$(?<!\?)"
+    r"|rounded|expressed|supported|in (?:the|simplest|lowest|terms)|an? (?:integer|whole)"
+    r"|as follows|below|above)\b(?![^:]*: ?\S)"
+    r"|^[<\[](?:your |final |the )*(?:answer|number|letter)|^\W*$(?<!\?)"
 )
 CONCLUSION = re.compile(
     r"^\W{0,3}(?:so|therefore|thus|hence|in total|altogether|finally|in conclusion|overall"
     r"|consequently|(?:this|that) means)\b|^(?:所以|因此|故|综上|即)",
     re.IGNORECASE,
 )
+CHECK = re.compile(r"(?i)^\W{0,3}(?:(?:let me |let's |to |we can )?(?:double.)?(?:check|verif)|验)")
 _DANGLING = re.compile(
     r"(?:\b(?:the|an?|of|to|and|or|by|is|are|was|be|that|with|from|then|we|so|than|for|if|but"
     r"|have|has|which|because|would|will|equals|plus|minus|gives|get|her|his|their|as|at)"
@@ -36,8 +36,8 @@ _DANGLING = re.compile(
 _PLAN = re.compile(
     r"^\W{0,3}(?:step \d+\W+|(?:so|and),? (?=next|now|we need))?"
     r"(?:first|next|now|then|let|to (?:find|solve|calculate|get)|suppose|if"
-    r"|we (?:need|must|will|know|start|are given)|I (?:need|will)|given)\b|^(?:首先|接下来|然后|先"
-    r"|再|设)",
+    r"|we (?:need|must|will|know|start|are given)|I (?:need|will)|given)\b"
+    r"|^(?:首先|接下来|然后|先|再|设)",
     re.IGNORECASE,
 )
 _TRAILING = re.compile(
