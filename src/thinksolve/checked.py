@@ -12,7 +12,7 @@ class Checked(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
-    def __init__(self, **values: Any) -> None:
+    def __init__(self, /, **values: Any) -> None:
         known = type(self).model_fields
         for key in values:
             if key not in known:
@@ -28,7 +28,7 @@ def _first_complaint(error: ValidationError) -> str:
     problem = error.errors()[0]
     if problem["type"] == "value_error":
         return str(problem["ctx"]["error"])
-    place = ".".join(part for part in problem["loc"] if str(part).isidentifier())  # type: ignore[misc]
+    place = ".".join(part for part in map(str, problem["loc"]) if part.isidentifier())
     if problem["type"] == "missing":
         return f"The setting '{place}' is missing. Give it a value."
     if problem["type"] == "extra_forbidden":

@@ -1,7 +1,5 @@
 """One family of errors. Each message names the cause and the fix, and is fit to show a user."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from difflib import get_close_matches
 
@@ -41,5 +39,7 @@ class AccuracyTooLow(ThinksolveError):
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A sentence naming the nearest known word, or all of them if none is near."""
     names = list(known)
-    nearest = get_close_matches(word.lower(), names, n=1)
-    return f"Did you mean '{nearest[0]}'?" if nearest else f"Use one of: {', '.join(names)}."
+    folded = {name.lower(): name for name in names}
+    if nearest := get_close_matches(word.lower(), folded, n=1):
+        return f"Did you mean '{folded[nearest[0]]}'?"
+    return f"Use one of: {', '.join(names)}."

@@ -39,7 +39,8 @@ class Template:
                 other_fix = ", or set think to 'off'" if name == "thought" else ""
                 raise InputError(f"{origin} lacks the placeholder {{{name}}}. Add it{other_fix}.")
         allowed = [*required, *optional]
-        for name in sorted(used - set(allowed)):
+        if unknown := used - set(allowed):
+            name = min(unknown)
             raise InputError(
                 f"{origin} has an unknown placeholder {{{name}}}. It may use "
                 f"{', '.join(f'{{{known}}}' for known in allowed)}; "
