@@ -108,7 +108,7 @@ def test_math_takes_the_last_box_in_order_of_subject_and_number(put, load, file,
     ]
     assert load("math") == load("math", subjects=[counting, "ALGEBRA", "algebra"]) == expected
     assert load("math", subjects=["counting_and_probability"]) == expected[2:]
-    with pytest.raises(InputError, match=r"no subject 'Algebr'\. Did you mean 'algebra'"):
+    with pytest.raises(InputError, match=r"no subject 'Algebr'\. Did you mean 'Algebra'"):
         load("math", subjects=["Algebr"])
 
 
@@ -138,7 +138,7 @@ def test_ceval(put, load):
     put("ceval/dev/art_studies_dev.csv", text)
     put("ceval/dev/._law_dev.csv", b"\0\xff")
     assert [row[0] for row in load("ceval", split="dev")] == ["dev/art_studies/0", "dev/law/0"]
-    assert load("ceval", split="dev", subjects="Art Studies") == [
+    assert load("ceval", split="dev", subjects=["Art Studies"]) == [
         ("dev/art_studies/0", "草是", COLOURS, "B", "art_studies")
     ]
 
@@ -205,3 +205,8 @@ def test_bad_requests(put, load, name, options, message):
     put("gsm8k/train.jsonl/a-folder", "")
     with pytest.raises(InputError, match=message):
         load(name, **options)
+
+
+def test_a_data_folder_in_an_unknown_users_home():
+    with pytest.raises(InputError, match="which is missing"):
+        load_benchmark("gsm8k", data_dir="~nobody-here/data")

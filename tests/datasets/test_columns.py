@@ -1,7 +1,7 @@
 import pytest
-from pydantic import ValidationError
 
 from thinksolve.datasets import Columns
+from thinksolve.errors import InputError
 from thinksolve.records import Question
 
 
@@ -53,6 +53,7 @@ def test_question_numbers_are_ids(read):
         ("question,A,B,D", {}, "skip or repeat"),
         ("question,x,x", {"context": "x"}, "column's number"),
         ("question,notes", {"context": "note"}, "Did you mean 'notes'?"),
+        ("question,NOTES", {"context": "NOTE"}, "Did you mean 'NOTES'?"),
         ("question,notes", {"gold": "3"}, "Columns found: 'question', 'notes'"),
         ("question,notes", {"question": "1", "gold": "1"}, "both the gold answer"),
     ],
@@ -77,6 +78,11 @@ def test_doubts_are_noted(read, text, expected):
     assert expected in note
 
 
-def test_misspelt_override():
-    with pytest.raises(ValidationError):
-        Columns(answer="x")
+def test_a_column_may_be_given_as_a_number(pairs):
+    assert pairs("x,y\n4,Why?", columns={"question": 2, "gold": 1}) == [("Why?", "4")]
+
+
+@pytest.mark.parametrize("key", ["answer", "self"])
+def test_misspelt_override(key):
+    with pytest.raises(InputError, match=f"no setting '{key}'"):
+        Columns(**{key: "x"})

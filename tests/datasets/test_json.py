@@ -38,6 +38,22 @@ def test_one_object_is_one_row(read):
         assert (row.question.text, row.question.choices) == ("Who?", {"A": "x", "B": "y"})
 
 
+def test_a_stem_keeps_its_choices_where_other_rows_have_their_own(read):
+    options = ["x", "y"]
+    rows = [
+        {"question": {"stem": "Who?", "choices": options}},
+        {"question": "Who?", "choices": options},
+    ]
+    nested, flat = read(json.dumps(rows), "in.json").rows
+    assert nested.question == flat.question
+
+
+def test_lists_are_made_as_plain_as_text_is(read):
+    row = {"question": "Who?", "choices": ["a\xa0b", "c\r\nd"], "context": ["e\xa0f", "g"]}
+    question = read(json.dumps(row), "in.json").rows[0].question
+    assert (question.choices, question.context) == ({"A": "a b", "B": "c\nd"}, "e f\n\ng")
+
+
 def test_odd_values(read):
     text = """{"id": 0, "question": "Why?", "answer": 0, "context": NaN}
               {"question": ["a"], "answer": 1e-7}"""

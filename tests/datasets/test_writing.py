@@ -9,9 +9,10 @@ import pytest
 from openpyxl import load_workbook
 
 from thinksolve.datasets import read_table
+from thinksolve.datasets.recordings import write_recording
 from thinksolve.datasets.writing import ResultWriter, check_output, finished_rows
-from thinksolve.errors import InputError
-from thinksolve.records import Result, Usage
+from thinksolve.errors import InputError, StorageError
+from thinksolve.records import Question, Result, Usage
 
 OURS = ["prediction", "confidence", "status", "decided_by", "cost"]
 ANSWERED = Result(
@@ -190,3 +191,10 @@ def test_unwritable_folder(table, monkeypatch):
     monkeypatch.setattr(os, "access", lambda *_: False)  # permissions do not bind root
     with pytest.raises(InputError, match="cannot write"):
         check_output("out.csv", table)
+
+
+def test_a_recording_that_cannot_be_written_leaves_no_draft():
+    Path("kept/folder.jsonl").mkdir(parents=True)
+    with pytest.raises(StorageError, match="Choose another path"):
+        write_recording(Path("kept/folder.jsonl"), [("1", Question(text="Why?"), "4", [])])
+    assert [path.name for path in Path("kept").iterdir()] == ["folder.jsonl"]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 from dataclasses import dataclass
 from datetime import date, time, timedelta
 from decimal import Decimal
@@ -11,10 +10,6 @@ from enum import Enum
 from typing import Any, TypeAlias
 
 RESULT_COLUMNS = ("prediction", "confidence", "status", "decided_by", "cost")
-
-# Spreadsheets skip leading blanks, and East Asian ones accept the full-width signs.
-_FORMULA_START = re.compile(r"[\t\r]|[\s\x00-\x1f\ufeff\u200b]*+[=+\-@＝＋－＠]")
-_SIGNED_NUMBER = re.compile(r" *[+-](?:[.,]?[0-9][0-9.,]*+(?:[eE][+-]?[0-9]+)?%?)? *")
 
 
 class Absent(Enum):
@@ -62,32 +57,3 @@ def is_blank(cell: Cell) -> bool:
 def plain_number(number: float) -> str:
     """The shortest digits that give this number back, without an exponent."""
     return format(Decimal(repr(number)), "f")
-
-
-def could_run(text: str) -> bool:
-    """Whether a spreadsheet might take this text for a formula."""
-    return bool(_FORMULA_START.match(text)) and not _SIGNED_NUMBER.fullmatch(text)
-
-
-def defused(text: str) -> str:
-    return f"'{text}" if could_run(text) else text
-
-
-def restored(text: str) -> str:
-    """Undo `defused`."""
-    return text[1:] if text.startswith("'") and could_run(text[1:]) else text
-
-
-def brief(text: str, limit: int = 40) -> str:
-    """A user's text, quoted, short and on one line, for a message."""
-    shown = "".join(char if char.isprintable() else " " for char in text[:limit]).strip()
-    return f"'{shown}...'" if len(text) > limit else f"'{shown}'"
-
-
-def listed(names: list[str], limit: int = 20) -> str:
-    more = f" and {len(names) - limit:,} more" if len(names) > limit else ""
-    return ", ".join(brief(name) for name in names[:limit]) + more
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

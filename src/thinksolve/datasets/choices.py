@@ -9,8 +9,9 @@ import warnings
 from string import ascii_uppercase
 from typing import Any
 
-from thinksolve.datasets.cells import Cell, brief, is_blank, text_of
+from thinksolve.datasets.cells import Cell, is_blank, text_of
 from thinksolve.datasets.labels import LABEL, check_order, split_at_labels
+from thinksolve.datasets.messages import brief
 from thinksolve.errors import InputError
 from thinksolve.records import MAX_CHOICES, MAX_QUESTION_CHARACTERS
 

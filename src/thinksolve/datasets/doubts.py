@@ -9,10 +9,11 @@ from dataclasses import replace
 from itertools import islice
 from string import ascii_uppercase
 
-from thinksolve.datasets.cells import Cell, brief, is_blank, listed, text_of
+from thinksolve.datasets.cells import Cell, is_blank, text_of
 from thinksolve.datasets.choices import read_choices
 from thinksolve.datasets.formats.grid import Grid
 from thinksolve.datasets.layout import Layout
+from thinksolve.datasets.messages import brief, listed
 from thinksolve.datasets.names import hints_at_options, may_name_choices, numbered_name
 from thinksolve.errors import InputError
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from string import ascii_uppercase
 
-from thinksolve.datasets.cells import brief
+from thinksolve.datasets.messages import brief
 from thinksolve.errors import InputError
 
 LABEL = r"[(（\[]?({})(?:[)）\]:：、．]|\.(?:(?<![0-9]\.)|(?![0-9])))"

@@ -6,7 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from string import ascii_uppercase
 
-from thinksolve.datasets.cells import brief, listed
+from thinksolve.datasets.messages import brief, listed
 from thinksolve.datasets.names import Field, has_remark, meaning_of, option_name, plain_name
 from thinksolve.datasets.table import Columns
 from thinksolve.errors import InputError, did_you_mean

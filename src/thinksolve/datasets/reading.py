@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from thinksolve.datasets.cells import brief, is_blank, listed
+from thinksolve.datasets.cells import is_blank
 from thinksolve.datasets.doubts import check_question, with_likely_choices, with_own_numbers
 from thinksolve.datasets.formats.delimited import has_table_header, read_delimited
 from thinksolve.datasets.formats.grid import Grid
@@ -13,6 +13,7 @@ from thinksolve.datasets.formats.json_rows import read_json
 from thinksolve.datasets.formats.plain import read_plain
 from thinksolve.datasets.formats.source import decode, read_bytes
 from thinksolve.datasets.layout import find_layout
+from thinksolve.datasets.messages import brief, listed
 from thinksolve.datasets.rows import build_rows
 from thinksolve.datasets.table import Columns, Table
 from thinksolve.errors import InputError
@@ -37,15 +38,7 @@ def read_table(
     path, columns = Path(path), columns or Columns()
     notes: list[str] = []
     try:
-        grid = read_grid(
-            path,
-            notes,
-            question=columns.question,
-            sheet=sheet,
-            encoding=encoding,
-            separator=separator,
-            header=header,
-        )
+        grid = _read_grid(path, columns.question, sheet, encoding, separator, header, notes)
         given = columns
         if not grid.named and columns.question is None:
             given = columns.model_copy(update={"question": _first_used_column(grid)})
@@ -67,15 +60,14 @@ def read_table(
     return Table(path, grid.header, rows, notes)
 
 
-def read_grid(
+def _read_grid(
     path: Path,
+    question: str | None,
+    sheet: str | None,
+    encoding: str | None,
+    separator: str | None,
+    header: bool,
     notes: list[str],
-    *,
-    question: str | None = None,
-    sheet: str | None = None,
-    encoding: str | None = None,
-    separator: str | None = None,
-    header: bool = True,
 ) -> Grid:
     """A file's cells. Content decides the format where it can, since files are often misnamed."""
     data = read_bytes(path)

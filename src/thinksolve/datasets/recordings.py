@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from thinksolve.datasets.saving import write_whole
 from thinksolve.datasets.table import Row, Table
 from thinksolve.errors import InputError, StorageError
 from thinksolve.records import Question, Sample
@@ -28,14 +29,13 @@ def write_recording(
 ) -> None:
     """Write each (id, question, gold, samples), gzipped if the name ends in .gz."""
     lines = "".join(json.dumps(_line(*each), ensure_ascii=False) + "\n" for each in questions)
-    partial = path.with_name(f"{path.name}.partial")
+    data = lines.encode(errors="replace")
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        data = lines.encode()
-        partial.write_bytes(gzip.compress(data, mtime=0) if path.suffix == ".gz" else data)
-        partial.replace(path)
+        write_whole(path, gzip.compress(data, mtime=0) if path.suffix == ".gz" else data)
     except OSError as error:
-        raise StorageError(f"Cannot write {path}: {error.strerror}.") from error
+        raise StorageError(
+            f"Cannot write {path}: {error.strerror}. Choose another path, or make room."
+        ) from error
 
 
 def _line(name: str, question: Question, gold: str, samples: Sequence[Sample]) -> dict[str, Any]:

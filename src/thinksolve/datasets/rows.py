@@ -6,10 +6,11 @@ import re
 from collections import Counter
 from datetime import date
 
-from thinksolve.datasets.cells import Cell, Formatted, Unusable, brief, counted, is_blank, text_of
+from thinksolve.datasets.cells import Cell, Formatted, Unusable, is_blank, text_of
 from thinksolve.datasets.choices import filled_options, read_choices, without_labels
 from thinksolve.datasets.formats.grid import Grid
 from thinksolve.datasets.layout import Layout
+from thinksolve.datasets.messages import brief, counted
 from thinksolve.datasets.table import Row
 from thinksolve.errors import InputError
 from thinksolve.records import Question, valid_unicode
@@ -72,7 +73,9 @@ def _row(number: int, cells: tuple[Cell, ...], layout: Layout) -> Row:
 
     asked, choices = at(layout.question), at(layout.choices)
     if isinstance(asked, dict) and "stem" in asked:  # the ARC and CommonsenseQA layout
-        asked, choices = asked["stem"], choices or asked.get("choices")
+        if is_blank(choices) or not choices:
+            choices = asked.get("choices")
+        asked = asked["stem"]
     question = problem = None
     try:
         if isinstance(asked, list | dict):
@@ -84,6 +87,7 @@ def _row(number: int, cells: tuple[Cell, ...], layout: Layout) -> Row:
             options = filled_options(without_labels(texts))
         else:
             options = read_choices(_usable(choices) if isinstance(choices, str) else choices)
+            options = options and {label: _tidy(text) for label, text in options.items()}
         question = Question.checked(_usable(asked), options, _context(at(layout.context)))
     except InputError as error:
         problem = str(error)
@@ -107,7 +111,7 @@ def _tidy(text: str) -> str:
 
 def _context(cell: Cell) -> str:
     if isinstance(cell, list) and all(isinstance(part, str) for part in cell):
-        return "\n\n".join(cell)
+        return _tidy("\n\n".join(cell))
     return _usable(cell)
 
 

@@ -5,16 +5,17 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import ConfigDict
 
+from thinksolve.checked import Checked
 from thinksolve.datasets.cells import Cell
 from thinksolve.records import Question
 
 
-class Columns(BaseModel):
+class Columns(Checked):
     """Which column holds what: a name, a number from 1, or `none`. The rest are recognised."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid")
+    model_config = ConfigDict(coerce_numbers_to_str=True)
 
     question: str | None = None
     gold: str | None = None

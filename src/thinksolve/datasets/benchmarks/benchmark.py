@@ -42,7 +42,6 @@ class Benchmark:
     title: str
     credit: str
     licence: str
-    homepage: str
     read: Callable[[Path, str], Iterator[Problem]] = field(repr=False)
     sources: Mapping[str, Source] = field(repr=False, hash=False)
 

@@ -31,7 +31,6 @@ _ALL = (
         title="AddSub",
         credit="Hosseini et al. 2014",
         licence="none stated",
-        homepage="https://github.com/kojima-takeshi188/zero_shot_cot",
         read=word_problems.read_mawps,
         sources={"test": Source("addsub/AddSub.json", f"{_COT}/AddSub/AddSub.json")},
     ),
@@ -40,7 +39,6 @@ _ALL = (
         title="MultiArith",
         credit="Roy and Roth 2015",
         licence="none stated",
-        homepage="https://github.com/kojima-takeshi188/zero_shot_cot",
         read=word_problems.read_mawps,
         sources={
             "test": Source("multiarith/MultiArith.json", f"{_COT}/MultiArith/MultiArith.json")
@@ -51,7 +49,6 @@ _ALL = (
         title="ASDiv",
         credit="Miao et al. 2020",
         licence="CC BY-NC 4.0",
-        homepage="https://github.com/chaochun/nlu-asdiv-dataset",
         read=word_problems.read_asdiv,
         sources={"test": Source("asdiv/ASDiv.xml", f"{_ASDIV}/dataset/ASDiv.xml")},
     ),
@@ -60,7 +57,6 @@ _ALL = (
         title="SVAMP",
         credit="Patel et al. 2021",
         licence="MIT",
-        homepage="https://github.com/arkilpatel/SVAMP",
         read=word_problems.read_svamp,
         sources={"test": Source("svamp/SVAMP.json", f"{_SVAMP}/SVAMP.json")},
     ),
@@ -69,7 +65,6 @@ _ALL = (
         title="GSM8K",
         credit="Cobbe et al. 2021",
         licence="MIT",
-        homepage="https://github.com/openai/grade-school-math",
         read=word_problems.read_gsm8k,
         sources={
             split: Source(f"gsm8k/{split}.jsonl", f"{_GSM8K}/grade_school_math/data/{split}.jsonl")
@@ -81,7 +76,6 @@ _ALL = (
         title="AQuA",
         credit="Ling et al. 2017",
         licence="Apache-2.0",
-        homepage="https://github.com/google-deepmind/AQuA",
         read=multiple_choice.read_aqua,
         sources={
             split: Source(f"aqua/{split}.json", f"{_AQUA}/{split}.json")
@@ -93,7 +87,6 @@ _ALL = (
         title="MATH",
         credit="Hendrycks et al. 2021",
         licence="MIT (unconfirmed)",
-        homepage="https://github.com/hendrycks/math",
         read=competition_math.read_math,
         sources={
             "test": Source(
@@ -109,7 +102,6 @@ _ALL = (
         title="MATH-500",
         credit="Hendrycks et al. 2021; Lightman et al. 2023",
         licence="MIT (unconfirmed)",
-        homepage="https://github.com/openai/prm800k",
         read=competition_math.read_math500,
         sources={
             "test": Source("math/math500_test.jsonl", f"{_PRM800K}/prm800k/math_splits/test.jsonl")
@@ -120,7 +112,6 @@ _ALL = (
         title="CommonsenseQA",
         credit="Talmor et al. 2019",
         licence="MIT (unconfirmed)",
-        homepage="https://github.com/kojima-takeshi188/zero_shot_cot",
         read=multiple_choice.read_commonsenseqa,
         sources={
             split: Source(
@@ -135,7 +126,6 @@ _ALL = (
         title="OpenBookQA",
         credit="Mihaylov et al. 2018",
         licence="Apache-2.0 (unconfirmed)",
-        homepage="https://github.com/allenai/OpenBookQA",
         read=multiple_choice.read_openbookqa,
         sources=dict.fromkeys(
             ("test", "dev", "train"),
@@ -150,7 +140,6 @@ _ALL = (
         title="C-Eval",
         credit="Huang et al. 2023",
         licence="CC BY-NC-SA 4.0",
-        homepage="https://github.com/hkust-nlp/ceval",
         read=multiple_choice.read_ceval,
         # The checksums are those of Xiezhi's copy; the bytes of C-Eval's own are not known.
         sources={
@@ -163,7 +152,6 @@ _ALL = (
         title="Xiezhi",
         credit="Gu et al. 2024",
         licence="CC BY-NC-SA 4.0",
-        homepage="https://github.com/MikeGu721/XiezhiBenchmark",
         read=multiple_choice.read_xiezhi,
         sources={
             split: Source(
@@ -182,7 +170,6 @@ _ALL = (
         title="M3KE",
         credit="Liu et al. 2023",
         licence="none stated",
-        homepage="https://github.com/tjunlp-lab/M3KE",
         read=multiple_choice.read_m3ke,
         sources={"dev": Source("m3ke/dev/*.jsonl", f"{_M3KE}/data/dev")},
     ),

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import json
-import logging
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from importlib.resources import files
@@ -12,6 +11,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from thinksolve.datasets.benchmarks.benchmark import Problem, Source
+from thinksolve.datasets.saving import write_whole
 from thinksolve.errors import InputError
 from thinksolve.home import cache_folder
 
@@ -54,33 +54,36 @@ def _by_hand(path: str) -> str:
 
 
 def _fetch(url: str, path: str, sha256: str | None) -> Path:
-    # Imported late, so that commands that download nothing start sooner.
-    import pooch  # type: ignore[import-untyped, unused-ignore]
-    import requests
+    def is_intact(data: bytes) -> bool:
+        return sha256 is None or sha256 == hashlib.sha256(data).hexdigest()
 
     target = cache_folder() / "benchmarks" / path
-    # pooch writes to standard error through a handler of its own.
-    logger = pooch.get_logger()
-    level = logger.level
-    logger.setLevel(logging.WARNING)
     try:
-        downloader = pooch.HTTPDownloader(timeout=TIMEOUT_SECONDS)
-        pooch.retrieve(url, sha256, fname=target.name, path=target.parent, downloader=downloader)
-    except requests.RequestException as error:
-        if isinstance(error, requests.HTTPError) and error.response is not None:
-            cause = f"the server answered {error.response.status_code}"
-        elif isinstance(error, requests.Timeout):
-            cause = f"no reply came in {TIMEOUT_SECONDS} seconds"
-        else:
-            cause = f"the connection failed ({type(error).__name__})"
-        raise InputError(f"Cannot download {url}: {cause}. {_by_hand(path)}") from error
+        if not (target.is_file() and is_intact(target.read_bytes())):
+            data = _get(url, path)
+            if not is_intact(data):
+                raise wrong_checksum(url, path)
+            write_whole(target, data)
     except OSError as error:
         raise InputError(
-            f"Cannot write {target}: {error.strerror or 'permission denied'}. "
+            f"Cannot write {target}: {error.strerror}. "
             "Set THINKSOLVE_HOME to a writable folder, or pass --data-dir."
         ) from error
-    except ValueError as error:
-        raise wrong_checksum(url, path) from error
-    finally:
-        logger.setLevel(level)
     return target
+
+
+def _get(url: str, path: str) -> bytes:
+    # Imported late, so that commands that download nothing start sooner.
+    import requests
+
+    try:
+        response = requests.get(url, timeout=TIMEOUT_SECONDS)
+    except requests.Timeout:
+        cause = f"no reply came in {TIMEOUT_SECONDS} seconds"
+    except requests.RequestException as error:
+        cause = f"the connection failed ({type(error).__name__})"
+    else:
+        if response.ok:
+            return response.content
+        cause = f"the server answered {response.status_code}"
+    raise InputError(f"Cannot download {url}: {cause}. {_by_hand(path)}")

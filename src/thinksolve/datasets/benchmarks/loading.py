@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import csv
-import os
 import re
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 from xml.etree.ElementTree import ParseError
 
 from thinksolve.datasets.benchmarks.benchmark import Benchmark, Problem
 from thinksolve.datasets.benchmarks.catalogue import BENCHMARKS
 from thinksolve.datasets.benchmarks.downloading import content_checksum, download, wrong_checksum
-from thinksolve.datasets.cells import brief
+from thinksolve.datasets.messages import brief
 from thinksolve.errors import InputError, did_you_mean
+from thinksolve.home import user_path
 
 # What a reader meets in a file of another shape, or in a damaged one.
 _MALFORMED = (
@@ -29,8 +29,8 @@ def load_benchmark(
     name: str,
     *,
     split: str | None = None,
-    subjects: Iterable[str] = (),
-    data_dir: str | os.PathLike[str] | None = None,
+    subjects: Sequence[str] = (),
+    data_dir: str | Path | None = None,
 ) -> list[Problem]:
     """One split in its publisher's order, from `data_dir` or else from the cache of downloads."""
     benchmark = BENCHMARKS.get(name)
@@ -45,9 +45,8 @@ def load_benchmark(
     if data_dir is None:
         problems = _from_cache(benchmark, split)
     else:
-        problems = _from_folder(benchmark, split, Path(data_dir).expanduser())
-    wanted = [subjects] if isinstance(subjects, str) else list(subjects)
-    return _in_subjects(benchmark, problems, wanted) if wanted else problems
+        problems = _from_folder(benchmark, split, user_path(data_dir))
+    return _in_subjects(benchmark, problems, subjects) if subjects else problems
 
 
 def _from_folder(benchmark: Benchmark, split: str, folder: Path) -> list[Problem]:
@@ -121,14 +120,16 @@ def _cause(error: Exception) -> str:
     return str(error).partition("\n")[0][:200].rstrip(".:")
 
 
-def _in_subjects(benchmark: Benchmark, problems: list[Problem], wanted: list[str]) -> list[Problem]:
+def _in_subjects(
+    benchmark: Benchmark, problems: list[Problem], wanted: Sequence[str]
+) -> list[Problem]:
     subjects = sorted({problem.subject for problem in problems if problem.subject})
     if not subjects:
         raise InputError(f"{benchmark.title} has no subjects. Leave out --subject.")
     known = {_plain(subject): subject for subject in subjects}
     for name in wanted:
         if _plain(name) not in known:
-            hint = did_you_mean(name, [subject.lower() for subject in subjects])
+            hint = did_you_mean(name, subjects)
             raise InputError(f"{benchmark.title} has no subject {brief(name)}. {hint}")
     chosen = {known[_plain(name)] for name in wanted}
     return [problem for problem in problems if problem.subject in chosen]

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
-from thinksolve.datasets.cells import RESULT_COLUMNS, brief, counted, listed, restored, text_of
+from thinksolve.datasets.cells import RESULT_COLUMNS, text_of
 from thinksolve.datasets.formats.grid import (
     Grid,
     Line,
@@ -20,7 +20,9 @@ from thinksolve.datasets.formats.grid import (
     under_header,
 )
 from thinksolve.datasets.formats.source import lines_of
+from thinksolve.datasets.formulas import restored
 from thinksolve.datasets.limits import MAX_BYTES, MAX_TITLE_ROWS
+from thinksolve.datasets.messages import brief, counted, listed
 from thinksolve.errors import InputError
 
 SEPARATORS = "\t,;|"

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from thinksolve.datasets.cells import Absent, brief, listed
+from thinksolve.datasets.cells import Absent
 from thinksolve.datasets.formats.grid import (
     Grid,
     Line,
@@ -18,6 +18,7 @@ from thinksolve.datasets.formats.grid import (
     under_header,
 )
 from thinksolve.datasets.limits import MAX_NESTING
+from thinksolve.datasets.messages import brief, listed
 from thinksolve.datasets.names import meaning_of, names_question
 from thinksolve.errors import InputError, did_you_mean
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from itertools import pairwise
 
-from thinksolve.datasets.cells import brief, text_of
+from thinksolve.datasets.cells import text_of
 from thinksolve.datasets.formats.grid import Grid, Line, collect, under_header
 from thinksolve.datasets.formats.source import lines_of
+from thinksolve.datasets.messages import brief
 from thinksolve.datasets.names import names_question
 from thinksolve.errors import InputError
 

@@ -10,8 +10,8 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from thinksolve.datasets.cells import brief
 from thinksolve.datasets.limits import MAX_BYTES
+from thinksolve.datasets.messages import brief
 from thinksolve.errors import InputError
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "gb18030"]

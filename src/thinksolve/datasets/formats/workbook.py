@@ -14,7 +14,7 @@ from openpyxl import load_workbook
 from openpyxl.cell.read_only import EMPTY_CELL
 from openpyxl.utils import range_boundaries
 
-from thinksolve.datasets.cells import Unusable, brief, is_blank, listed
+from thinksolve.datasets.cells import Unusable, is_blank
 from thinksolve.datasets.formats.grid import (
     Grid,
     Line,
@@ -26,6 +26,7 @@ from thinksolve.datasets.formats.grid import (
 from thinksolve.datasets.formats.source import check_size
 from thinksolve.datasets.formats.workbook_cells import read_cell
 from thinksolve.datasets.limits import MAX_CELLS, MAX_TITLE_ROWS
+from thinksolve.datasets.messages import brief, listed
 from thinksolve.errors import InputError, did_you_mean
 
 _LAST_ROW = 1_048_576

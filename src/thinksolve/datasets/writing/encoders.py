@@ -11,15 +11,9 @@ import re
 from pathlib import Path
 from typing import Protocol
 
-from thinksolve.datasets.cells import (
-    RESULT_COLUMNS,
-    Absent,
-    Cell,
-    Formatted,
-    brief,
-    defused,
-    text_of,
-)
+from thinksolve.datasets.cells import RESULT_COLUMNS, Absent, Cell, Formatted, text_of
+from thinksolve.datasets.formulas import defused
+from thinksolve.datasets.messages import brief
 from thinksolve.datasets.table import Row
 from thinksolve.records import Result
 

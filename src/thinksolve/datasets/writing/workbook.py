@@ -10,7 +10,9 @@ from typing import Any
 from openpyxl import Workbook
 from openpyxl.cell import WriteOnlyCell
 
-from thinksolve.datasets.cells import Cell, Formatted, could_run, counted, plain_number, text_of
+from thinksolve.datasets.cells import Cell, Formatted, plain_number, text_of
+from thinksolve.datasets.formulas import could_run
+from thinksolve.datasets.messages import counted
 from thinksolve.datasets.table import Row
 from thinksolve.datasets.writing.encoders import DelimitedEncoder, output_cells, output_header
 from thinksolve.records import Result, valid_unicode
