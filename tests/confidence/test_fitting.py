@@ -36,6 +36,16 @@ def test_a_faultless_sample_is_not_certainty(evidence):
     assert 0.9 < fit(labelled).probability({"share": 1e9}) < 0.99
 
 
+def test_a_fit_is_the_most_probable_under_its_prior():
+    labelled = drawn(200)
+    formula = fit(labelled)
+    misses = np.array([one.right - formula.probability(one.evidence) for one in labelled])
+    for name, term in formula.terms.items():
+        values = np.array([one.evidence[name] for one in labelled])
+        pull_of_the_labels = misses @ (values - values.mean()) / values.std()
+        assert pull_of_the_labels == pytest.approx(term.weight * values.std() / 0.25, abs=0.05)
+
+
 def test_evidence_holds_what_the_run_has():
     known = {"model": "m", "text": "2 + 2", "outcome": "ok", "mean_logprob": -1, "min_logprob": -2}
     samples = [Sample(index=n, answer="4", stated_confidence=0.5, **known) for n in range(2)]
@@ -79,8 +89,8 @@ def test_a_promise_is_seldom_broken_even_by_a_fit_that_flatters_itself():
     for _ in range(200):
         fitted, tested = rng.choice(population, 100), rng.choice(population, 400)
         made = promise(fitted + 1, tested + 1, rng.random(400) < expit(tested), 0.1)
-        if made["bound"] <= 0.1:
-            errors.append(expit(-population[population + 1 >= made["log_odds"]]).mean())
+        if made.bound <= 0.1:
+            errors.append(expit(-population[population + 1 >= made.log_odds]).mean())
     assert len(errors) > 150
     assert sum(error > 0.1 for error in errors) <= 10
     assert np.median(errors) > 0.05

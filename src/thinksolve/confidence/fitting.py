@@ -1,4 +1,4 @@
-"""Fitting a calibration. Only this module and `promising` need scikit-learn or SciPy."""
+"""Fitting a calibration. Only this module and `promising` need SciPy."""
 
 from collections.abc import Sequence
 from random import Random
@@ -6,14 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.linear_model import LogisticRegression
+from scipy.optimize import minimize
+from scipy.special import expit
 
 from thinksolve.confidence.calibration import Formula, Promise, Term, logistic
 from thinksolve.confidence.evidence import NAMES, Evidence
 from thinksolve.confidence.promising import promise
+from thinksolve.confidence.reliability import Forecast
 
 FOLDS = 5
-FEWEST_LABELS = 20
 SHARE_TO_FIT = 1 / 3
 """Under a promise. Ranking answers takes fewer labels than proving a low error rate does."""
 
@@ -78,13 +79,16 @@ def fit_with_promise(
     right = np.array([one.right for one in dealt[cut:]])
     made = promise(odds(dealt[:cut]), odds(dealt[cut:]), right, max_error)
     # The rescaling uses every label, but keeps the order, so the same answers are accepted.
-    level = logistic(slope * made.pop("log_odds") + offset)
-    return formula, Promise(max_error=max_error, level=level, tested=len(right), **made)
+    level = logistic(slope * made.log_odds + offset)
+    return formula, Promise(
+        max_error=max_error, bound=made.bound, level=level, tested=len(right),
+        accepted=made.accepted, wrong=made.wrong,
+    )  # fmt: skip
 
 
 def held_out_forecasts(
     labelled: Sequence[Labelled], max_error: float | None, seed: int
-) -> list[tuple[float, bool]]:
+) -> list[Forecast]:
     """Each answer's probability under a fit that did not see it."""
     dealt, forecasts = Random(seed).sample(list(labelled), len(labelled)), []
     # Folds of unequal accuracy would each be scored by a fit that leans the other way.
@@ -117,8 +121,19 @@ def _rescaling(formula: Formula, labelled: Sequence[Labelled]) -> tuple[float, f
 def _regress(
     table: NDArray[np.float64], right: NDArray[np.bool_], variance: float
 ) -> tuple[float, NDArray[np.float64]]:
-    """One made-up right and wrong answer keep a faultless sample from reading as certainty."""
+    """Logistic regression with a normal prior on the weights: the intercept, and the weights."""
+    # One made-up right and wrong answer keep a faultless sample from reading as certainty.
     middle = table.mean(axis=0)
-    model = LogisticRegression(C=variance, max_iter=1000)
-    model.fit(np.vstack([table, middle, middle]), [*right, True, False])
-    return float(model.intercept_[0]), model.coef_[0]
+    labels = np.append(right, [1.0, 0.0])
+    rows = np.column_stack([np.ones(len(labels)), np.vstack([table, middle, middle])])
+    penalties = np.array([0.0] + [1 / variance] * len(middle))
+
+    def loss_and_slope(weights: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+        odds = rows @ weights
+        loss = np.sum(np.logaddexp(0, odds) - labels * odds) + penalties @ weights**2 / 2
+        slope = (expit(odds) - labels) @ rows + penalties * weights
+        return float(loss) / len(labels), slope / len(labels)
+
+    start, tolerances = np.zeros(len(penalties)), {"gtol": 1e-4, "ftol": 1e-14}
+    best = minimize(loss_and_slope, start, jac=True, method="L-BFGS-B", options=tolerances).x
+    return float(best[0]), best[1:]

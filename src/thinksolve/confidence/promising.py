@@ -5,7 +5,7 @@ the others, with exact binomial tails, until one fails. So the chance of passing
 true error is too high is at most RISK, with no correction for their number.
 """
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,19 +22,23 @@ _MARGIN = 1e-4
 _ANY_ANSWER = -1e30
 
 
-def promise(
-    fitted: Odds, tested: Odds, right: NDArray[np.bool_], max_error: float
-) -> dict[str, Any]:
+class TestedLevel(NamedTuple):
+    log_odds: float
+    accepted: int
+    wrong: int
+    bound: float
+
+
+def promise(fitted: Odds, tested: Odds, right: NDArray[np.bool_], max_error: float) -> TestedLevel:
     """The lowest level that passes, or else the first, with the error rate that it can promise."""
     passed = None
     for level in _levels(fitted, len(tested)):
         is_accepted = tested >= level
         accepted, wrong = int(is_accepted.sum()), int((is_accepted & ~right).sum())
         bound = highest_error(wrong, accepted)
-        test = {"log_odds": level, "accepted": accepted, "wrong": wrong}
         if bound > max_error:
-            return passed or {**test, "bound": bound}
-        passed = {**test, "bound": max_error}
+            return passed or TestedLevel(level, accepted, wrong, bound)
+        passed = TestedLevel(level, accepted, wrong, max_error)
     assert passed is not None
     return passed
 
