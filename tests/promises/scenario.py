@@ -1,0 +1,104 @@
+"""The models and questions that the samples were written with, and that their tests use again."""
+
+import re
+from pathlib import Path
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import AIMessage
+from langchain_core.outputs import ChatGeneration, ChatResult
+from support.server import doubling
+
+from thinksolve import Policy, build_graph
+from thinksolve.cli.chat import conversations
+from thinksolve.confidence import calibration
+from thinksolve.evals.reports import report
+from thinksolve.lepe import folder, scores
+from thinksolve.models import tuned
+from thinksolve.policy import SETTINGS_FORMAT
+from thinksolve.store.schema import MIGRATIONS
+
+SAMPLES = Path(__file__).with_name("samples")
+
+# Today's version of each format. The last three have no number, so they can only gain fields.
+VERSIONS = {
+    "store": len(MIGRATIONS),
+    "conversations": conversations.FORMAT,
+    "calibration": calibration.FORMAT,
+    "settings": SETTINGS_FORMAT,
+    "tuned": SETTINGS_FORMAT,
+    "report": report.FORMAT,
+    "lepe": folder.FORMAT,
+    "lepe-model": tuned.FORMAT,
+    "lepe-report": scores.FORMAT,
+    "suite": 1,
+    "output": 1,
+    "recording": 1,
+}
+
+# With OPENAI_BASE_URL at the loopback server, no sample holds its port.
+SETUP = ["--solver", "openai:small", "--samples", "3", "--price", "small=1,2", "--store", "none"]
+
+
+def fallible(request):
+    """Doubles 4n+2 wrongly in the second sample, and 4n+3 in all but the first."""
+    if request.role != "solver":
+        return doubling(request)
+    number = int(re.findall(r"twice (\d+)", request.prompt)[-1])
+    is_wrong = request.model != "large" and (number % 4, request.index) in {(2, 1), (3, 1), (3, 2)}
+    answer, sure = (2 * number + 1, 40) if is_wrong else (2 * number, 90)
+    return f"2 * {number} = {answer}.\nThe answer is {answer}.\nMy confidence is {sure}%."
+
+
+def write_labelled(numbers, name="labelled.csv"):
+    rows = "".join(f"q{number},What is twice {number}?,{2 * number}\n" for number in numbers)
+    Path(name).write_text(f"id,question,answer\n{rows}")
+    return name
+
+
+def calibrated_answers(file):
+    """To a question that all samples get right, one that most do, and one that most do not."""
+    graph = build_graph("openai:small", policy=Policy.adaptive(samples=3), calibration=file)
+    results = [graph.invoke({"question": f"What is twice {n}?"})["result"] for n in (41, 42, 43)]
+    return [result.model_dump(include={"answer", "status", "confidence"}) for result in results]
+
+
+class Witness(BaseChatModel):
+    """A model that the store knows by its name alone, whatever LangChain adds to its base."""
+
+    model: str = "witness"
+    calls: int = 0
+
+    def __iter__(self):
+        yield "model", self.model
+
+    @property
+    def _llm_type(self):
+        return "witness"
+
+    def _generate(self, messages, stop=None, run_manager=None, **options):
+        self.calls += 1
+        role, index = (run_manager.metadata[key] for key in ("role", "sample_index"))
+        answer = 41 if index == 1 else 42
+        solution = f"The answer is {answer}."
+        text = {"thinker": "Double it.", "verifier": "Verdict: correct"}.get(role, solution)
+        tokens = [{"token": "The answer is ", "logprob": -0.25}]
+        tokens += [{"token": f"{answer}.", "logprob": -0.75}]
+        message = AIMessage(
+            text,
+            additional_kwargs={"reasoning_content": "Deux fois 21, ça double."},
+            response_metadata={"logprobs": {"content": tokens}},
+            usage_metadata={"input_tokens": 100, "output_tokens": 20, "total_tokens": 120},
+        )
+        return ChatResult(generations=[ChatGeneration(message=message)])
+
+
+def ask_through_the_store(model, sample):
+    """With its own prompts, so that only the store's format decides whether a key hits."""
+    graph = build_graph(
+        model,
+        policy=Policy.paper(samples=3, threshold=0.9, seed=1),
+        prompts=sample / "prompts",
+        store=sample / "calls.sqlite",
+        prices={"witness": (1, 2)},
+    )
+    return graph.invoke({"question": "What is twice 21?"})["result"]
