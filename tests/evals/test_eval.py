@@ -5,7 +5,7 @@ import pytest
 from support.files import ONE_CALL, number_in
 from support.server import Say, doubling, error
 
-from thinksolve import InputError, Policy, build_graph
+from thinksolve import InputError, Policy, Role, build_graph
 from thinksolve.evals import Report, evaluate
 
 SUITES = Path(__file__).parents[2] / "evals"
@@ -132,6 +132,28 @@ def test_a_variant_may_borrow_another_roles_model(run, server):
     run("--thinker", server.spec("strong"), source=suite)
     models = {request.role: request.model for request in server.requests}
     assert models == {"thinker": "model", "solver": "model", "verifier": "strong"}
+
+
+def test_a_variant_changes_a_roles_model_and_not_its_sampling(run, server):
+    solvers = {"borrowed": "$thinker", "named": server.spec("named")}
+    variants = "".join(f'[[variants]]\nname = "{n}"\nsolver = "{s}"\n' for n, s in solvers.items())
+    options = ["--thinker", server.spec("strong"), "--temperature", 0.2, "--max-tokens", 77]
+    assert run(*options, "--samples", 1, "--limit", 1, source=write_suite(variants)).status == 0
+    sent = {(r.role, r.model, r.body["temperature"], r.body["max_tokens"]) for r in server.requests}
+    assert sent >= {("solver", "strong", 0.2, 77), ("solver", "named", 0.2, 77)}
+    assert {temperature for role, _, temperature, _ in sent if role != "solver"} == {0}
+
+
+def test_a_variants_own_model_gets_no_key_of_the_one_it_replaces(server):
+    suite = write_suite(f'[[variants]]\nname = "x"\nsolver = "{server.spec("named")}"')
+    evaluate(suite, solver=Role(server.spec(), api_key="hunter2"), limit=1)
+    assert {"hunter2" in str(request.headers) for request in server.requests} == {False}
+
+
+def test_a_baseline_warns_only_of_a_fallback_that_was_named(server, caplog):
+    for fallback, warns in (("none", False), (server.spec("strong"), True)):
+        evaluate("in.csv", methods="cot", solver=server.spec(), fallback=fallback, limit=1)
+        assert ("without the fallback" in caplog.text) == warns
 
 
 @pytest.mark.parametrize(

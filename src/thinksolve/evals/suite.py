@@ -13,9 +13,14 @@ from thinksolve.errors import InputError, did_you_mean
 from thinksolve.evals.methods import METHODS
 from thinksolve.evals.reports import Task
 from thinksolve.graph.casting import solver_roles
+from thinksolve.models.role import Role
 from thinksolve.policy import Policy, ThinkMode, VerifyMode
 
 ROLES = ("solver", "thinker", "verifier", "selector", "fallback")
+
+_NO_MODEL = ("none", "human")
+_SAMPLING = {"temperature", "top_p", "top_k"}
+_LIMITS = {"max_tokens", "context_window"}
 
 
 class Dataset(Checked):
@@ -110,13 +115,30 @@ class Suite(Checked):
 
 
 def _model(spec: str, role: str, arguments: dict[str, Any], dataset: str) -> Any:
-    """`$thinker` is the user's thinker, and `recorded:$dataset` replays the file being scored."""
+    """`$thinker` is the user's thinker, and `recorded:$dataset` replays the file being scored.
+
+    The new model samples as the one that it replaces, so that only the models are compared.
+    """
+    if spec in _NO_MODEL:
+        return spec
+    replaced = _users_choice(role, arguments)
     if not spec.startswith("$"):
-        return spec.replace("$dataset", dataset)
+        kept = replaced.model_dump(include=_SAMPLING | _LIMITS)
+        return Role(spec.replace("$dataset", dataset), **kept)
     source = spec[1:]
     if source not in ROLES:
         raise InputError(f"A suite cannot name '{spec}'. {did_you_mean(source, ROLES)}")
-    if source != "solver" and arguments.get(source) is None:
-        raise InputError(f"This suite compares models, and needs one named with --{source}.")
     model = arguments.get(source)
-    return model if source == role else solver_roles(model)[0].for_another_job()
+    if source != "solver" and (model is None or (model in _NO_MODEL and source != role)):
+        raise InputError(f"This suite compares models, and needs one named with --{source}.")
+    if source == role:
+        return model
+    borrowed = solver_roles(model)[0].for_another_job()
+    return borrowed.model_copy(update=replaced.model_dump(include=_SAMPLING))
+
+
+def _users_choice(role: str, arguments: dict[str, Any]) -> Role:
+    named = arguments.get(role)
+    if role != "solver" and (named is None or named in _NO_MODEL):
+        return solver_roles(arguments.get("solver"))[0].for_another_job()
+    return solver_roles(named)[0]

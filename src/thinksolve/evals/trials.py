@@ -97,7 +97,8 @@ class Trial:
 def _always_answering(arguments: dict[str, Any], name: str) -> dict[str, Any]:
     """A baseline that escalated or abstained would no longer be that baseline."""
     policy = arguments["policy"]
-    if policy.accept is not None or any(arguments.get(key) for key in _ONLY_FOR_TSV):
+    is_named = any(arguments.get(key) not in (None, "none") for key in _ONLY_FOR_TSV)
+    if is_named or policy.accept is not None:
         log.warning("'%s' runs without the fallback, calibration and acceptance level.", name)
     kept = {key: value for key, value in arguments.items() if key not in _ONLY_FOR_TSV}
     return kept | {"policy": policy.model_copy(update={"accept": None, "heed_verdict": False})}
