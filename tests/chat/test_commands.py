@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 from prompt_toolkit.completion import CompleteEvent
 from prompt_toolkit.document import Document
 from support.chatting import conversing, splitting
-from support.server import Say
+from support.server import Say, error
 
 from thinksolve.cli.chat.chat import Chat
 from thinksolve.cli.chat.completing import CommandCompleter
@@ -53,6 +53,20 @@ def test_model_and_set_apply_to_the_next_question(chat, server):
     assert re.search(r"samples +10\n", done.out) and re.search(r"think +off\n", done.out)
 
 
+def test_default_returns_to_what_the_chat_began_with(chat, server):
+    changes = [f"/model {server.spec('other')}", "/set samples 5"]
+    undoing = ["/model solver default", "/set samples default"]
+    chat(*changes, *undoing, "What is twice 2?", options=[*BARE, "--samples", 2])
+    assert [request.model for request in server.requests] == ["model"] * 2
+
+
+def test_why_says_when_it_is_about_an_earlier_question(chat, server):
+    server.respond = lambda r: error(400, "No.") if "13" in r.prompt else conversing(r)
+    explained = chat("What is twice 2?", "/explain 4", "/why", options=BARE)
+    failed = chat("What is twice 2?", "What is twice 13?", "/explain 26", "/why", options=BARE)
+    assert ["an earlier one" in done.err for done in (explained, failed)] == [False, True]
+
+
 def test_a_change_that_misleads_is_warned_of(chat):
     assert "thinker has no part" in chat("/model thinker ollama:x", options=BARE).err
     assert "agreement means little" in chat("/set temperature 0").err
@@ -61,7 +75,9 @@ def test_a_change_that_misleads_is_warned_of(chat):
 REFUSED = {
     "/wy": "Did you mean '/why'?",
     "/api_key sk-1": "no command /api_key",
+    "/api_key=sk-1": "no command /api_key",
     "/why": "no answer yet",
+    "/why?": "takes nothing",
     "/new chat": "takes nothing",
     "/explain": "Give the answer",
     "/explain 4": "no question to explain",

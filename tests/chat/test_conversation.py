@@ -82,6 +82,11 @@ def test_resuming_what_is_not_there_is_refused(chat, name, complaint):
     assert (done.status, done.out, complaint in done.err) == (2, "", True)
 
 
+def test_no_save_does_not_pretend_that_there_is_nothing_to_resume(chat):
+    done = chat(options=["--resume", "--no-save"])
+    assert (done.status, "Leave it out to resume" in done.err) == (2, True)
+
+
 def test_two_chats_in_one_conversation_lose_no_turn(tmp_path):
     with closing(Conversations(tmp_path / "c")) as one, closing(Conversations(one.path)) as other:
         here = Conversation()

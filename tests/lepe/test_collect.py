@@ -198,3 +198,16 @@ def test_bad_settings_are_refused_before_any_call(changes, complaint):
 def test_a_stage_out_of_order_names_the_one_before(cli, stage, fix):
     ran = cli("lepe", stage, "nowhere")
     assert (ran.status, f"Run: thinksolve lepe {fix}" in ran.err) == (2, True)
+
+
+def test_a_folder_of_a_later_format_asks_for_an_upgrade_whatever_its_fields():
+    Path("collection.json").write_text('{"format": 2, "solvers": []}')
+    with pytest.raises(InputError, match="Upgrade"):
+        lepe.build(".")
+
+
+def test_a_setup_warning_is_one_line(cli, server):
+    options = ["--k", 2, "--temperature", 0, "--solver", server.spec()]
+    server.respond = lambda request: "The answer is 0."
+    ran = cli("lepe", "collect", sums(1), "-o", "out", *options)
+    assert ran.err.startswith("Warning: Solvers at temperature 0")

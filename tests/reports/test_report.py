@@ -61,6 +61,12 @@ def test_a_single_run_is_summed_up_at_the_top_and_reads_back(make, tmp_path):
     assert Report.load(tmp_path / "new/out/report.json") == Report.load("new/out") == report
 
 
+def test_a_reports_folder_may_begin_with_a_tilde(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "me"))
+    Report.of("Sums", [], 0).save("~/out")
+    assert Report.load(tmp_path / "me" / "out") == Report.load("~/out")
+
+
 def test_runs_are_paired_by_id_within_a_source(make):
     runs = [
         make.marked("1100", ids="abcd"),

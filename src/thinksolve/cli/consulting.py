@@ -13,13 +13,12 @@ from thinksolve.records import Question
 
 def ask_the_person(request: dict[str, Any], question: Question) -> str:
     """Show the rival solutions on standard error, and read a pick from standard input."""
-    by_place = {f"#{place}": one for place, one in enumerate(request["candidates"], start=1)}
     if request["problem"]:
         warn(request["problem"])
     else:
         err.print(Text("The vote is split.", "bold"))
-        for place, candidate in by_place.items():
-            title = f"{place}  {named(candidate['answer'], question)}"
+        for place, candidate in enumerate(request["candidates"], start=1):
+            title = f"#{place}  {named(candidate['answer'], question)}"
             votes = f"  ({counted(candidate['votes'], 'vote')})"
             err.print(Text.assemble("\n", plain(title, "bold cyan"), (votes, "dim")))
             for solution in dict.fromkeys(candidate["solutions"]):
@@ -36,5 +35,11 @@ def ask_the_person(request: dict[str, Any], question: Question) -> str:
             "The vote is split, and standard input gave no pick. Run this in a terminal, or name "
             "a model or 'none' with --selector. Stored replies are not paid for again."
         )
-    reply = line.strip()
-    return str(by_place[reply]["answer"]) if reply in by_place else reply
+    return read_pick(line, request)
+
+
+def read_pick(reply: str, request: dict[str, Any]) -> str:
+    """The answer that a #number stands for. Anything else is for the graph to read."""
+    candidates = enumerate(request["candidates"], start=1)
+    by_place = {f"#{place}": str(one["answer"]) for place, one in candidates}
+    return by_place.get(reply.strip(), reply.strip())

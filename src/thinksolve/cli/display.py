@@ -6,13 +6,16 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from thinksolve.cli.terminal import counted, dollars, out, plain
+from thinksolve.cli.terminal import counted, dollars, is_unicode, plain, warn
 from thinksolve.confidence.doubt import basis_of
+from thinksolve.errors import ModelError
 from thinksolve.records import Check, Explanation, Question, Result, Usage
+
+JUDGEMENTS = {True: "passed", False: "failed", None: "unknown"}
+JUDGEMENT_STYLES = {True: "green", False: "red", None: "yellow"}
 
 _BAR_WIDTH = 12
 _PICKED = {"selector": "; picked by the selector", "human": "; picked by you"}
-_JUDGEMENTS = {True: ("passed", "green"), False: ("failed", "red"), None: ("unknown", "yellow")}
 
 
 def show_result(result: Result, question: Question, seconds: float) -> RenderableType:
@@ -44,6 +47,18 @@ def show_explanation(
             ("Used", plain(f"{describe_usage(explanation.usage)}, {seconds:.1f} s", "dim")),
         ]
     )
+
+
+def report_problems(result: Result | Explanation) -> None:
+    """Warn of what went amiss on the way, and raise if a model is set up wrongly."""
+    for warning in result.warnings:
+        warn(warning)
+    faults = [failure for failure in result.failures if failure.is_setup_fault]
+    passing = Counter(str(failure) for failure in result.failures if not failure.is_setup_fault)
+    for message, count in passing.items():
+        warn(message if count == 1 else f"{message} ({count} calls)")
+    if faults:
+        raise ModelError(str(faults[0]))
 
 
 def describe_usage(usage: Usage) -> str:
@@ -128,18 +143,15 @@ def _votes(result: Result, question: Question) -> Table:
     table.add_column(no_wrap=True)
     table.add_column(justify="right", no_wrap=True)
     table.add_column(overflow="fold")
+    block = "█" if is_unicode() else "#"
     for count, name, style in lines:
         width = max(1, round(_BAR_WIDTH * count / len(result.samples)))
-        table.add_row(Text(_block() * width, style), f"{count} x", plain(name, style))
+        table.add_row(Text(block * width, style), f"{count} x", plain(name, style))
     return table
 
 
-def _block() -> str:
-    return "█" if out.encoding.startswith("utf") else "#"
-
-
 def _check(check: Check) -> Text:
-    text = Text.assemble(_JUDGEMENTS[check.passed])
+    text = Text.assemble((JUDGEMENTS[check.passed], JUDGEMENT_STYLES[check.passed]))
     if check.first_wrong_step is not None:
         step = check.steps[check.first_wrong_step]
         place = f"step {check.first_wrong_step + 1} of {len(check.steps)}"

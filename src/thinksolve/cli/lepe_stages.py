@@ -1,21 +1,16 @@
 """`thinksolve lepe collect`, `build`, `train` and `eval`."""
 
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import timedelta
 from typing import Any
-
-from rich.live import Live
-from rich.text import Text
 
 from thinksolve import lepe
 from thinksolve.cli.assembly import graph_arguments
-from thinksolve.cli.progress import SECONDS_BETWEEN_LINES, RunProgress
+from thinksolve.cli.progress import TrainingProgress, watching_a_run
 from thinksolve.cli.report_tables import across
 from thinksolve.cli.settings import Settings, load_settings
-from thinksolve.cli.terminal import counted, err, note, out, plain, show_library_messages, warn
-from thinksolve.cli.whole_file import describe_spending, take_file_options
+from thinksolve.cli.taking import take, take_file_options
+from thinksolve.cli.terminal import counted, out, plain, show_library_messages, warn
 from thinksolve.errors import InputError, ModelError
 from thinksolve.lepe.folder import Folder
 from thinksolve.lepe.page import table_of
@@ -24,7 +19,7 @@ from thinksolve.models.role import Role
 
 def collect(sources: Sequence[str], output: str, hold_out: int, **options: Any) -> int:
     own = ("k", "rewriter", "plan_share", "fuzziness", "validation", "split", "limit", "data_dir")
-    given = {name: options.pop(name) for name in own}
+    given = take(options, *own)
     sampling = {
         name: value for name in ("top_k", "top_p") if (value := options.pop(name)) is not None
     }
@@ -74,7 +69,7 @@ def build(folder: str) -> None:
 def train(folder: str, **options: Any) -> None:
     show_library_messages()
     given = {name: value for name, value in options.items() if value is not None}
-    progress = _TrainingProgress()
+    progress = TrainingProgress()
     try:
         trained = lepe.train(folder, on_step=progress.show, **given)
     finally:
@@ -93,8 +88,7 @@ def evaluate(folder: str, output: str | None, served: Sequence[str], **options: 
     pairs = [each.partition("=") for each in served]
     if not all(method and spec for method, _, spec in pairs):
         raise InputError("--served must be written METHOD=SPEC, such as lepe=vllm:tuned@URL.")
-    own = ("test", "out_of_domain", "methods", "limit", "data_dir")
-    given = {name: options.pop(name) for name in own}
+    given = take(options, "test", "out_of_domain", "methods", "limit", "data_dir")
     file_options = take_file_options(options)
     settings = load_settings(**options)
     with _watching(settings) as common:
@@ -115,40 +109,11 @@ def evaluate(folder: str, output: str | None, served: Sequence[str], **options: 
 @contextmanager
 def _watching(settings: Settings) -> Iterator[dict[str, Any]]:
     """Gives the arguments that both stages which call models take."""
-    show_library_messages()
-    arguments, progress = graph_arguments(settings), RunProgress()
-    try:
+    arguments = graph_arguments(settings)
+    with watching_a_run(settings.budget) as progress:
         yield {name: arguments[name] for name in ("prices", "keys", "concurrency", "timeout")} | {
             "store": arguments["store"] or "none",
             "seed": settings.seed or 0,
             "budget": settings.budget,
             "on_progress": progress.show,
         }
-    finally:
-        progress.stop()
-        if summary := progress.latest:
-            where = f" The results are in {summary.output}." if summary.output else ""
-            note(describe_spending(summary, settings.budget) + where)
-
-
-class _TrainingProgress:
-    def __init__(self) -> None:
-        self._live = Live(console=err, transient=True)
-        self._first: tuple[int, float] | None = None
-        self._line_at = -SECONDS_BETWEEN_LINES
-
-    def show(self, step: int, steps: int, loss: float) -> None:
-        now, line = time.monotonic(), f"Step {step:,}/{steps:,}, loss {loss:.3f}"
-        first_step, began = self._first = self._first or (step, now)
-        if step > first_step:
-            left = (now - began) / (step - first_step) * (steps - step)
-            line += f", {timedelta(seconds=round(left))} left"
-        if err.is_terminal:
-            self._live.start()
-            self._live.update(Text(line))
-        elif now - self._line_at >= SECONDS_BETWEEN_LINES:
-            self._line_at = now
-            note(line)
-
-    def stop(self) -> None:
-        self._live.stop()

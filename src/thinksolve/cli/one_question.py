@@ -3,7 +3,6 @@
 import asyncio
 import sys
 import time
-from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -13,12 +12,13 @@ from langgraph.types import Command
 
 from thinksolve.cli.assembly import answering_graph, explaining_graph, warm_up
 from thinksolve.cli.consulting import ask_the_person
-from thinksolve.cli.display import show_explanation, show_result
+from thinksolve.cli.display import report_problems, show_explanation, show_result
 from thinksolve.cli.settings import Settings, load_settings
-from thinksolve.cli.terminal import err, out, print_json, show_library_messages, warn
+from thinksolve.cli.terminal import as_typed, err, out, print_json, show_library_messages
 from thinksolve.errors import InputError, ModelError
 from thinksolve.nodes.read import known_answer
 from thinksolve.records import MAX_QUESTION_CHARACTERS, Explanation, Question, Result
+from thinksolve.runs.batch import as_input
 
 _ACTIVITIES = {
     "think": "Planning",
@@ -72,11 +72,6 @@ def _task(question: str, choices: Sequence[str], context: str | None) -> Questio
     )
 
 
-def as_typed(argument: str) -> str:
-    """Under an ASCII locale, Python hands over the bytes of UTF-8 text as surrogates."""
-    return argument.encode("utf-8", "surrogateescape").decode("utf-8", "replace")
-
-
 def _answer(
     graph: Runnable[Any, Any],
     settings: Settings,
@@ -87,7 +82,7 @@ def _answer(
     show_library_messages()
     warm_up(graph, settings)
     began = time.monotonic()
-    asked = {"question": task.text, "choices": task.choices, "context": task.context, **more}
+    asked = as_input(task) | more
     result = asyncio.run(_watch(graph, asked))
     while isinstance(result, dict):
         result = asyncio.run(_watch(graph, Command(resume=ask_the_person(result, task))))
@@ -99,18 +94,6 @@ def _answer(
         raise ModelError(result.reason)
     report_problems(result)
     return 0
-
-
-def report_problems(result: Result | Explanation) -> None:
-    """Warn of what went amiss on the way, and raise if a model is set up wrongly."""
-    for warning in result.warnings:
-        warn(warning)
-    faults = [failure for failure in result.failures if failure.is_setup_fault]
-    passing = Counter(str(failure) for failure in result.failures if not failure.is_setup_fault)
-    for message, count in passing.items():
-        warn(message if count == 1 else f"{message} ({count} calls)")
-    if faults:
-        raise ModelError(str(faults[0]))
 
 
 async def _watch(graph: Runnable[Any, Any], asked: object) -> Result | Explanation | dict[str, Any]:

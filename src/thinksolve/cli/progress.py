@@ -2,7 +2,8 @@
 
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 
 from rich.console import Group
@@ -10,7 +11,7 @@ from rich.live import Live
 from rich.progress_bar import ProgressBar
 from rich.text import Text
 
-from thinksolve.cli.terminal import dollars, err, note
+from thinksolve.cli.terminal import dollars, err, note, show_library_messages, warnings_as_lines
 from thinksolve.runs.summary import RunSummary
 
 SECONDS_BETWEEN_LINES = 15.0
@@ -64,3 +65,52 @@ class RunProgress:
 
 def _new_calls(summary: RunSummary) -> int:
     return summary.usage.calls - summary.usage.stored_calls
+
+
+class TrainingProgress:
+    def __init__(self) -> None:
+        self._live = Live(console=err, transient=True)
+        self._first: tuple[int, float] | None = None
+        self._line_at = -SECONDS_BETWEEN_LINES
+
+    def show(self, step: int, steps: int, loss: float) -> None:
+        now, line = time.monotonic(), f"Step {step:,}/{steps:,}, loss {loss:.3f}"
+        first_step, began = self._first = self._first or (step, now)
+        if step > first_step:
+            left = (now - began) / (step - first_step) * (steps - step)
+            line += f", {timedelta(seconds=round(left))} left"
+        if err.is_terminal:
+            self._live.start()
+            self._live.update(Text(line))
+        elif now - self._line_at >= SECONDS_BETWEEN_LINES:
+            self._line_at = now
+            note(line)
+
+    def stop(self) -> None:
+        self._live.stop()
+
+
+@contextmanager
+def watching_a_run(budget: float | None) -> Iterator[RunProgress]:
+    """Show progress and warnings, and say what was spent however the run ends."""
+    show_library_messages()
+    progress = RunProgress()
+    try:
+        with warnings_as_lines():
+            yield progress
+    finally:
+        progress.stop()
+        if summary := progress.latest:
+            where = f" The results are in {summary.output}." if summary.output else ""
+            note(describe_spending(summary, budget) + where)
+
+
+def describe_spending(summary: RunSummary, budget: float | None) -> str:
+    paid = f"Paid now: {dollars(summary.spent)}"
+    if summary.spent is None:
+        paid += " (give prices with --price NAME=IN,OUT)"
+    if budget is not None:
+        paid += f". Counted against the budget: {dollars(summary.budget_used)} of ${budget:g}"
+        if summary.in_doubt:
+            paid += f", with {dollars(summary.in_doubt)} for calls that may have been billed"
+    return f"{paid}. Time: {summary.seconds:,.1f} s."

@@ -13,13 +13,7 @@ from thinksolve.cli.terminal import counted, plain
 from thinksolve.evals.reports import Report, Run
 from thinksolve.evals.reports.cells import Cell, Table
 from thinksolve.evals.reports.comparisons import group_runs
-from thinksolve.evals.reports.tables import (
-    MOST_RUNS_FOR_ALL_PAIRS,
-    paired_table,
-    pairs_among,
-    run_tables,
-    subject_table,
-)
+from thinksolve.evals.reports.tables import paired_table, run_tables, subject_table
 
 MOST_SUBJECTS = 20
 LONGEST_REPEATED_NAME = 28
@@ -66,11 +60,8 @@ def _tables(report: Report, group: list[int]) -> Iterator[RenderableType]:
     if len(runs) == 1:
         yield _one_run([result, *others])
     else:
-        neighbours = len(runs) > MOST_RUNS_FOR_ALL_PAIRS
-        title = "Each run against the one before" if neighbours else "Paired comparisons"
-        pairs = pairs_among(group, report.comparisons, neighbours)
         yield from across(result, counts=True)
-        for table in (paired_table(title, every_run, pairs), *others):
+        for table in (paired_table(every_run, report.comparisons, group), *others):
             yield from across(table)
     subjects = subject_table(runs)
     if len(subjects.rows) > MOST_SUBJECTS:

@@ -24,6 +24,15 @@ def plain(text: str, style: str = "") -> Text:
     return Text(_ACTIVE.sub(lambda found: ascii(found[0])[1:-1], lines), style)
 
 
+def as_typed(argument: str) -> str:
+    """Under an ASCII locale, Python hands over the bytes of UTF-8 text as surrogates."""
+    return argument.encode("utf-8", "surrogateescape").decode("utf-8", "replace")
+
+
+def is_unicode() -> bool:
+    return out.encoding.startswith("utf")
+
+
 def note(message: str) -> None:
     complain(message, label="", style="dim")
 
@@ -37,8 +46,7 @@ def complain(message: str, label: str, style: str = "red") -> None:
 
 
 def print_json(record: BaseModel) -> None:
-    is_unicode = (sys.stdout.encoding or "").lower().startswith("utf")
-    text = json.dumps(record.model_dump(mode="json"), indent=2, ensure_ascii=not is_unicode)
+    text = json.dumps(record.model_dump(mode="json"), indent=2, ensure_ascii=not is_unicode())
     sys.stdout.write(_ACTIVE.sub(lambda found: f"\\u{ord(found[0]):04x}", text) + "\n")
     sys.stdout.flush()
 

@@ -31,11 +31,10 @@ def run(source: str, output: str, tolerance: float, **options: Any) -> int:
 
 def _carried(settings: Settings) -> dict[str, Any]:
     """The user's settings that are no arguments of the graph, or not in this form."""
+    store = settings.store
     carried = {
         "examples": settings.examples and absolute(settings.examples),
-        "store": "none"
-        if settings.store == "none"
-        else settings.store and absolute(settings.store),
+        "store": absolute(store) if store and store != "none" else store,
         "key_env": settings.key_env,
     }
     # A budget in the file guards every run. One given as an option was for this run alone.

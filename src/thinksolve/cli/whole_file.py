@@ -5,8 +5,9 @@ from typing import Any
 from rich.table import Table
 
 from thinksolve.cli.assembly import answering_graph, warm_up
-from thinksolve.cli.progress import RunProgress
+from thinksolve.cli.progress import RunProgress, describe_spending
 from thinksolve.cli.settings import load_settings
+from thinksolve.cli.taking import take_file_options
 from thinksolve.cli.terminal import counted, dollars, note, out, plain, show_library_messages, warn
 from thinksolve.errors import InputError, ModelError
 from thinksolve.nodes.cast import Cast
@@ -38,16 +39,6 @@ def run(file: str, output: str, **options: Any) -> int:
     return _exit_status(summary)
 
 
-def take_file_options(options: dict[str, Any]) -> dict[str, Any]:
-    """Remove the options that say how to read a file, as arguments for `run_file`."""
-    purposes = ("question", "choices", "context", "id", "gold")
-    return {
-        "columns": {purpose: options.pop(f"{purpose}_column") for purpose in purposes},
-        "header": not options.pop("no_header"),
-        **{name: options.pop(name) for name in ("sheet", "encoding", "separator")},
-    }
-
-
 def _about_confidence(cast: Cast, summary: RunSummary) -> str:
     """A spreadsheet has no column to say this in."""
     if cast.calibration is None:
@@ -70,17 +61,6 @@ def _print_summary(summary: RunSummary, budget: float | None) -> None:
         table.add_row(role, *(f"{count:,}" for count in counts), dollars(used.cost))
     out.print(table)
     out.print(describe_spending(summary, budget), soft_wrap=True)
-
-
-def describe_spending(summary: RunSummary, budget: float | None) -> str:
-    paid = f"Paid now: {dollars(summary.spent)}"
-    if summary.spent is None:
-        paid += " (give prices with --price NAME=IN,OUT)"
-    if budget is not None:
-        paid += f". Counted against the budget: {dollars(summary.budget_used)} of ${budget:g}"
-        if summary.in_doubt:
-            paid += f", with {dollars(summary.in_doubt)} for calls that may have been billed"
-    return f"{paid}. Time: {summary.seconds:,.1f} s."
 
 
 def _exit_status(summary: RunSummary) -> int:

@@ -13,7 +13,7 @@ from thinksolve.confidence.reliability import Forecast, auroc, bin_forecasts, br
 from thinksolve.errors import InputError
 from thinksolve.evals.labelled import FEWEST_QUESTIONS, LabelledRun
 from thinksolve.evals.reports.correctness import AnswerKey
-from thinksolve.evals.saving import replace_file
+from thinksolve.evals.saving import replace_files
 from thinksolve.graph.answering import build_graph
 from thinksolve.graph.fingerprint import fingerprint_of
 from thinksolve.runs.batch import cast_of
@@ -75,7 +75,7 @@ def calibrate(
         uncalibrated=_scores(raw),
     )
     if run.output:
-        replace_file(run.output, calibration.model_dump_json(indent=1) + "\n")
+        replace_files({run.output: calibration.model_dump_json(indent=1) + "\n"})
     return calibration
 
 

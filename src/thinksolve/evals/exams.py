@@ -17,6 +17,7 @@ from thinksolve.evals.reports import Source, Task
 from thinksolve.evals.suite import Dataset
 from thinksolve.home import user_path
 from thinksolve.records import Question, valid_unicode
+from thinksolve.runs.files import as_columns
 
 log = logging.getLogger(__name__)
 
@@ -51,12 +52,13 @@ def load_exam(
     file_options: Mapping[str, Any],
 ) -> Exam:
     """A file's path is taken from the first of `folders` that has it."""
+    reading = {**file_options, "columns": as_columns(file_options.get("columns") or {})}
     if dataset.name in BENCHMARKS:
         exam = _benchmark(dataset, task, data_dir)
     else:
         paths = [folder / user_path(dataset.name) for folder in folders]
         path = next(filter(os.path.exists, paths), paths[0])
-        exam = _file(dataset, task, path, file_options)
+        exam = _file(dataset, task, path, reading)
     if task != "explain":
         return exam
     return replace(exam, items=[replace(item, given={"answer": item.gold}) for item in exam.items])

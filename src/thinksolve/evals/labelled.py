@@ -1,25 +1,24 @@
 """Putting labelled questions through a graph, for `calibrate` and `tune`."""
 
-import inspect
 import logging
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack, closing
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from langchain_core.runnables import Runnable
 
-from thinksolve.errors import InputError, ModelError, did_you_mean
+from thinksolve.errors import InputError, ModelError
+from thinksolve.evals.arguments import GRAPH_ARGUMENTS, check_arguments, listed
+from thinksolve.evals.asking import ask_all
 from thinksolve.evals.exams import Exam, Item, load_exam
 from thinksolve.evals.suite import Dataset
-from thinksolve.graph.answering import build_graph
 from thinksolve.home import user_path
 from thinksolve.policy import Policy
 from thinksolve.prompts.template import pose
 from thinksolve.records import Result
-from thinksolve.runs.batch import Batch, as_input, cast_of
-from thinksolve.runs.files import as_columns
+from thinksolve.runs.batch import cast_of
 from thinksolve.runs.locking import sole_run
 from thinksolve.runs.meter import Meter
 from thinksolve.runs.purse import Purse
@@ -29,9 +28,9 @@ log = logging.getLogger(__name__)
 
 FEWEST_QUESTIONS = 20
 
-_GRAPH_ARGUMENTS = inspect.signature(build_graph).parameters.keys() - {"checkpointer"}
-_FILE_ARGUMENTS = {"sheet": None, "encoding": None, "separator": None, "header": True}
-_OWN_ARGUMENTS = {"split", "subjects", "limit", "data_dir", "columns", "budget", "on_progress"}
+_FILE_ARGUMENTS = {"columns", "sheet", "encoding", "separator", "header"}
+_OWN_ARGUMENTS = {"split", "subjects", "limit", "data_dir", "budget", "on_progress"}
+_KNOWN_ARGUMENTS = GRAPH_ARGUMENTS | _FILE_ARGUMENTS | _OWN_ARGUMENTS
 
 
 @dataclass(frozen=True)
@@ -48,12 +47,9 @@ class LabelledRun:
         cls, source: str | Path, output: str | Path | None, suffix: str, given: Mapping[str, Any]
     ) -> "LabelledRun":
         """Check all that can be checked before a call is paid for."""
-        known = {*_GRAPH_ARGUMENTS, *_FILE_ARGUMENTS, *_OWN_ARGUMENTS}
-        for name in given.keys() - known:
-            raise InputError(f"There is no argument '{name}'. {did_you_mean(name, sorted(known))}")
-        arguments = {name: given[name] for name in _GRAPH_ARGUMENTS if given.get(name) is not None}
-        if not isinstance(arguments.setdefault("policy", Policy()), Policy):
-            raise InputError("The policy must be a Policy, such as Policy.paper().")
+        check_arguments(given, _KNOWN_ARGUMENTS, given.get("limit"))
+        arguments = {name: given[name] for name in GRAPH_ARGUMENTS if given.get(name) is not None}
+        arguments.setdefault("policy", Policy())
         exam = _exam(str(source), given, arguments["policy"].seed)
         target = None if output is None else _checked_output(user_path(output), suffix, exam)
         tell = given.get("on_progress") or (lambda summary: None)
@@ -61,24 +57,15 @@ class LabelledRun:
 
     def results(self, graph: Runnable[Any, Any]) -> list[tuple[Item, Result]]:
         """Each question with its result, in the file's order, less those that failed."""
-        items, cast, done = self.exam.items, cast_of(graph), {}
-        with ExitStack() as held:
-            if self.output:
-                held.enter_context(sole_run(self.output))
-            name = (
-                f"{graph.name} {self.exam.source.label} -> {self.output and self.output.resolve()}"
-            )
+        items, cast = self.exam.items, cast_of(graph)
+        done: dict[int, Result] = {}
+        name = f"{graph.name} {self.exam.source.label} -> {self.output and self.output.resolve()}"
+        with sole_run(self.output) if self.output else nullcontext():
             purse = Purse(name, [cast], self.budget)
             for seat in cast.seats:
                 seat.backend.load()
             meter = Meter(len(items), purse, self.on_progress)
-            meter.report()
-            batch = Batch(graph, [as_input(item.question) for item in items], purse.account)
-            for index, result in held.enter_context(closing(batch.results(meter.report))):
-                assert isinstance(result, Result)
-                done[index] = result
-                meter.count(items[index].id, result)
-                meter.report()
+            ask_all(graph, items, purse, meter, done.__setitem__)
             if not meter.summary.rows_with_failed_calls:
                 purse.close()
         kept = [(items[at], done[at]) for at in sorted(done) if done[at].status != "failed"]
@@ -87,13 +74,9 @@ class LabelledRun:
 
 
 def _exam(source: str, given: Mapping[str, Any], seed: int) -> Exam:
-    limit, subjects = given.get("limit"), given.get("subjects") or ()
-    if limit is not None and not (isinstance(limit, int) and limit >= 1):
-        raise InputError("The limit must be a whole number, 1 or more.")
-    subjects = [subjects] if isinstance(subjects, str) else subjects
+    subjects = listed(given.get("subjects") or ())
     dataset = Dataset(name=source, split=given.get("split"), subjects=subjects)
-    reading = {name: given.get(name, default) for name, default in _FILE_ARGUMENTS.items()}
-    reading["columns"] = as_columns(given.get("columns") or {})
+    reading = {name: given[name] for name in _FILE_ARGUMENTS if name in given}
     exam = load_exam(dataset, "answer", given.get("data_dir"), [Path()], reading)
     # A copy among the held-out questions would have been seen by the fit.
     distinct: dict[str, Item] = {}
@@ -101,7 +84,7 @@ def _exam(source: str, given: Mapping[str, Any], seed: int) -> Exam:
         distinct.setdefault(pose(item.question), item)
     if copies := len(exam.items) - len(distinct):
         log.warning("Repeated questions count once, which leaves out %d of the rows.", copies)
-    exam = replace(exam, items=list(distinct.values())).subset(limit, seed)
+    exam = replace(exam, items=list(distinct.values())).subset(given.get("limit"), seed)
     if len(exam.items) < FEWEST_QUESTIONS:
         raise InputError(
             f"There are too few labels: {len(exam.items)} questions, where {FEWEST_QUESTIONS} is "

@@ -1,7 +1,6 @@
 """The testing stage: find out how often a model gets each question right."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
 from math import ceil
 from pathlib import Path
 from random import Random
@@ -11,22 +10,17 @@ from pydantic import Field
 
 from thinksolve.checked import Checked
 from thinksolve.errors import InputError, ModelError
+from thinksolve.evals.asking import ask_all
 from thinksolve.evals.exams import Item
+from thinksolve.evals.saving import make_folder
 from thinksolve.graph.casting import Solvers, solver_roles
-from thinksolve.lepe.examining import Examined, build_examining_graph
-from thinksolve.lepe.folder import (
-    Collection,
-    Experience,
-    Folder,
-    make_folder,
-    write_lines,
-    write_text,
-)
+from thinksolve.lepe.examining import Examined, Sitting, build_examining_graph
+from thinksolve.lepe.folder import Collection, Experience, Folder, write_lines, write_text
 from thinksolve.lepe.fuzziness import SECOND_ROUND_SHARE, Measure, fuzziest, fuzziness
 from thinksolve.lepe.pool import hold_out, load_source, pooled
 from thinksolve.models.role import ModelLike
 from thinksolve.policy import MAX_SAMPLES, Policy
-from thinksolve.runs.batch import Batch, cast_of
+from thinksolve.runs.batch import cast_of
 from thinksolve.runs.locking import sole_run
 from thinksolve.runs.meter import Meter
 from thinksolve.runs.purse import Purse
@@ -154,15 +148,13 @@ class _Rounds:
         return [self._experience[name] for name in asked]
 
     def _ask(self, items: list[Item], indexes: range) -> None:
-        inputs = [{"item": i, "indexes": indexes, "with_plan": self._has_plan(i)} for i in items]
-        self._meter.report()
-        batch = Batch(self._graph, inputs, self._purse.account)
-        with closing(batch.results(self._meter.report)) as finished:
-            for index, result in finished:
-                assert isinstance(result, Examined)
-                self._note(items[index], result)
-                self._meter.count(items[index].id, result)
-                self._meter.report()
+        def sitting(item: Item) -> Sitting:
+            return {"item": item, "indexes": indexes, "with_plan": self._has_plan(item)}
+
+        def keep(index: int, result: Examined) -> None:
+            self._note(items[index], result)
+
+        ask_all(self._graph, items, self._purse, self._meter, keep, sitting)
 
     def _has_plan(self, item: Item) -> bool:
         draw = Random(f"plan {self._plan.seed} {item.question.text}").random()

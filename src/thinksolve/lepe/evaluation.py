@@ -2,26 +2,28 @@
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 from thinksolve.errors import InputError, ModelError
+from thinksolve.evals.arguments import listed
+from thinksolve.evals.asking import ask_all
 from thinksolve.evals.exams import Exam
+from thinksolve.evals.saving import make_folder, replace_files
 from thinksolve.graph.answering import build_graph
 from thinksolve.graph.casting import Solvers
 from thinksolve.home import user_path
-from thinksolve.lepe.folder import Folder, make_folder, write_text
+from thinksolve.lepe.folder import Folder
 from thinksolve.lepe.methods import forecast, solvers_of
 from thinksolve.lepe.page import render_page
 from thinksolve.lepe.pool import load_source, wording_of
 from thinksolve.lepe.scores import ExamScores, LepeReport, score_exam, score_method
 from thinksolve.models.role import ModelLike, Role
 from thinksolve.policy import Policy
-from thinksolve.records import Sample
-from thinksolve.runs.batch import Batch, as_input, cast_of
+from thinksolve.records import Result, Sample
+from thinksolve.runs.batch import cast_of
 from thinksolve.runs.locking import sole_run
 from thinksolve.runs.meter import Meter
 from thinksolve.runs.purse import Purse
@@ -78,8 +80,7 @@ def evaluate(
         _unseen(load_source(source, None, limit, seed, data_dir, reading), seen)
         for source, reading in sources
     ]
-    methods = [methods] if isinstance(methods, str) else methods
-    roles = solvers_of(lepe, methods, solver, served or {})
+    roles = solvers_of(lepe, listed(methods), solver, served or {})
     if max_tokens is not None:
         cap: dict[str, Any] = {"max_tokens": max_tokens}
         roles = {name: Role(**dict(role) | cap) for name, role in roles.items()}
@@ -102,8 +103,8 @@ def evaluate(
             base_rate=base_rate,
             out_of_domain=rest,
         )
-        write_text(target / "lepe.json", report.model_dump_json() + "\n")
-        write_text(target / "lepe.html", render_page(report))
+        data, page = report.model_dump_json() + "\n", render_page(report)
+        replace_files({target / "lepe.json": data, target / "lepe.html": page})
     purse.close()
     meter.report(output=target)
     return report
@@ -141,20 +142,12 @@ def _scored(
 
 
 def _samples(graph: Any, exam: Exam, purse: Purse, meter: Meter) -> dict[int, Sample]:
-    inputs = [as_input(item.question) for item in exam.items]
-    samples, failed = {}, 0
-    meter.report()
-    with closing(Batch(graph, inputs, purse.account).results(meter.report)) as finished:
-        for index, result in finished:
-            meter.count(exam.items[index].id, result)
-            meter.report()
-            if result.status != "failed":
-                samples[index] = result.samples[0]
-            elif result.failures[-1].kind not in _LASTING_FAULTS:
-                failed += 1
-    if failed:
+    results: dict[int, Result] = {}
+    ask_all(graph, exam.items, purse, meter, results.__setitem__)
+    lost = [result.failures[-1] for result in results.values() if result.status == "failed"]
+    if failed := sum(failure.kind not in _LASTING_FAULTS for failure in lost):
         raise ModelError(
-            f"{failed:,} of {len(inputs):,} questions failed; the same command tries again. "
+            f"{failed:,} of {len(exam.items):,} questions failed; the same command tries again. "
             f"{meter.summary.first_failure}"
         )
-    return samples
+    return {index: one.samples[0] for index, one in results.items() if one.status != "failed"}

@@ -84,13 +84,13 @@ async def examine(cast: Examiners, sitting: Sitting, config: RunnableConfig) -> 
     if cast.thinker and sitting["with_plan"]:
         calls.append(await cast.ask(cast.thinker, "think", config, question=pose(question)))
         thought = read_plan(_whole_text(calls[-1]))
-    if cast.rewriter and not solver.backend.is_recorded:
+    is_replay = solver.backend.is_recorded
+    if cast.rewriter and not is_replay:
         for index in range(REWRITES):
             call = await cast.ask(cast.rewriter, "rewrite", config, index, question=question.text)
             calls.append(call)
             stems += filter(None, [faithful_rewrite(question.text, _whole_text(call))])
     names = FOR_CHOICES if question.choices else FOR_ANY_QUESTION
-    is_replay = solver.backend.is_recorded
     first = Random(f"{cast.policy.seed} {question.text}").randrange(len(names))
 
     async def attempt(index: int) -> Attempt | None:

@@ -9,7 +9,7 @@ from typing import Any, Literal, Self, TypeVar, get_args
 from pydantic import BaseModel, Field, ValidationError
 
 from thinksolve.errors import InputError, did_you_mean
-from thinksolve.evals.saving import replace_file
+from thinksolve.evals.saving import make_folder, replace_files
 from thinksolve.home import user_path
 from thinksolve.records import Outcome, Question, Record
 
@@ -50,10 +50,13 @@ class Experience(Record):
         return sum(attempt.right for attempt in self.attempts) / len(self.attempts)
 
 
-class Collection(Record):
+class _Versioned(Record):
+    format: int = FORMAT
+
+
+class Collection(_Versioned):
     """How the experience was gathered."""
 
-    format: int = FORMAT
     solver: str
     sampling: dict[str, int | float]
     sources: list[str]
@@ -104,11 +107,12 @@ class Folder:
         return self.path if method == "lepe" else self.path / "baselines" / method
 
     def collection(self) -> Collection:
-        (text,) = _texts(self.collection_file, self._fix("collect SOURCE -o"), whole=True)
-        collection = _parsed(Collection, text, str(self.collection_file))
-        if collection.format > FORMAT:
+        file = self.collection_file
+        text = _read(file, self._fix("collect SOURCE -o"))
+        # The format comes first, since a later one may lack any other field.
+        if _parsed(_Versioned, text, str(file)).format > FORMAT:
             raise InputError(f"A newer thinksolve wrote {self.path}. Upgrade to open it.")
-        return collection
+        return _parsed(Collection, text, str(file))
 
     def experience(self) -> list[Experience]:
         self.collection()
@@ -120,23 +124,15 @@ class Folder:
     def trained_wordings(self) -> set[str]:
         """What the models learnt from, which a later collection may have held out."""
         files = [self.of_method(method) / "model" / WORDINGS_FILE for method in TRAINED_METHODS]
-        return {line for file in files if file.is_file() for line in _texts(file, "")}
+        return {line for file in files if file.is_file() for line in _read(file, "").split()}
 
     def _fix(self, command: str) -> str:
         return f"Run: thinksolve lepe {command} {self.path}"
 
 
-def make_folder(path: Path) -> Path:
-    try:
-        path.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot make the folder {path}: {error.strerror}.") from None
-    return path
-
-
 def write_text(path: Path, text: str) -> None:
     make_folder(path.parent)
-    replace_file(path, text)
+    replace_files({path: text})
 
 
 def write_lines(path: Path, rows: Iterable[BaseModel | dict[str, Any]]) -> None:
@@ -147,7 +143,7 @@ def write_lines(path: Path, rows: Iterable[BaseModel | dict[str, Any]]) -> None:
 def _read_lines(path: Path, kind: type[Stored], fix: str) -> list[Stored]:
     rows = [
         _parsed(kind, line, f"{path}, line {number},")
-        for number, line in enumerate(_texts(path, fix), start=1)
+        for number, line in enumerate(_read(path, fix).split("\n"), start=1)
         if line.strip()
     ]
     if not rows:
@@ -155,14 +151,13 @@ def _read_lines(path: Path, kind: type[Stored], fix: str) -> list[Stored]:
     return rows
 
 
-def _texts(path: Path, fix: str, whole: bool = False) -> list[str]:
+def _read(path: Path, fix: str) -> str:
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        return path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. {fix}") from None
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. {fix}") from None
-    return [text] if whole else text.split("\n")
 
 
 def _parsed(kind: type[Stored], text: str, where: str) -> Stored:

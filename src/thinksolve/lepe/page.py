@@ -1,7 +1,5 @@
 """A LePe report as tables and reliability diagrams."""
 
-from math import sqrt
-
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from thinksolve.confidence.rates import Estimate, Rate
@@ -49,23 +47,6 @@ def _estimate(estimate: Estimate) -> Cell:
     return Cell(f"{estimate.value:.3f}", f"{estimate.low:.2f} to {estimate.high:.2f}")
 
 
-def _diagram(place: int, name: str, scores: MethodScores) -> charts.Chart:
-    x, y = charts.percent_axis("Confidence"), charts.percent_axis("Accuracy")
-    points = [
-        charts.point(
-            x,
-            y,
-            one.confidence,
-            one.accuracy,
-            2 + 7 * sqrt(one.accuracy.total / scores.questions),
-            f"Confidence {one.confidence:.0%}",
-        )
-        for one in scores.bins
-    ]
-    note = "Below the diagonal is overconfident. A larger dot holds more questions."
-    return charts.Chart(name, note, x, y, {place: points}, "reliability")
-
-
 def render_page(report: LepeReport) -> str:
     loaders = [
         PackageLoader("thinksolve.lepe"),
@@ -78,7 +59,10 @@ def render_page(report: LepeReport) -> str:
         {
             "source": exam.source,
             "table": table_of(exam),
-            "diagrams": [_diagram(n, *method) for n, method in enumerate(exam.methods.items())],
+            "diagrams": [
+                charts.reliability_diagram(name, "Confidence", {place: (name, scores.bins)})
+                for place, (name, scores) in enumerate(exam.methods.items())
+            ],
         }
         for exam in report.exams
     ]

@@ -9,12 +9,11 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
-from thinksolve.datasets.benchmarks import BENCHMARKS, seeded_subset
+from thinksolve.datasets.benchmarks import BENCHMARKS
 from thinksolve.errors import InputError
 from thinksolve.evals.exams import Exam, Item, load_exam
 from thinksolve.evals.suite import Dataset
 from thinksolve.records import Question
-from thinksolve.runs.files import as_columns
 
 log = logging.getLogger(__name__)
 
@@ -40,9 +39,8 @@ def load_source(
         raise InputError(f"The number of questions to take from {name} must be 1 or more.")
     if for_training and split is None and name in BENCHMARKS:
         split = next((each for each in BENCHMARKS[name].splits if each.startswith("train")), None)
-    reading = {**file_options, "columns": as_columns(file_options.get("columns", {}))}
-    exam = load_exam(Dataset(name=name, split=split), "answer", data_dir, [Path()], reading)
-    return replace(exam, items=seeded_subset(exam.items, limit, seed))
+    exam = load_exam(Dataset(name=name, split=split), "answer", data_dir, [Path()], file_options)
+    return exam.subset(limit, seed)
 
 
 def pooled(exams: Sequence[Exam]) -> list[Item]:

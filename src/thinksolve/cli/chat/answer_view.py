@@ -18,10 +18,9 @@ from thinksolve.cli.chat.pieces import (
     signs,
     stages,
 )
-from thinksolve.cli.chat.turns import Turn
+from thinksolve.cli.chat.turns import Turn, as_asked
 from thinksolve.cli.display import checks_of, describe_confidence, named
 from thinksolve.cli.terminal import counted, dollars, plain
-from thinksolve.prompts.template import pose
 from thinksolve.records import Check, Explanation, Question, Result
 
 _PLAN_LINES = 3
@@ -31,8 +30,8 @@ _PICKERS = {"selector": "the selector", "human": "you"}
 
 
 def question_view(question: Question) -> Text:
-    posed = pose(question.model_copy(update={"context": None}))
-    return Text.assemble((signs("❯ "), ACCENT), plain(posed.replace("\n", "\n  "), "bold"))
+    indented = as_asked(question).replace("\n", "\n  ")
+    return Text.assemble((signs("❯ "), ACCENT), plain(indented, "bold"))
 
 
 def answer_view(turn: Turn) -> RenderableType:
@@ -104,10 +103,9 @@ def _answer(result: Result, question: Question) -> list[Text]:
         answer = Text.assemble(("Answer: ", "bold"), answer)
     if result.verdict and result.verdict.passed is False:
         answer = Text.assemble(answer, ("  (the verifier objects; see /why)", "red"))
-    confidence = describe_confidence(result)
     status = Text.assemble((result.status.capitalize(), style))
-    if confidence:
-        status += Text(dotted(" ", f"confidence {confidence}")[1:])
+    if confidence := describe_confidence(result):
+        status += signs(f" · confidence {confidence}")
     return [answer, status, *([prose(result.reason, "yellow")] if result.reason else [])]
 
 

@@ -18,11 +18,13 @@ from thinksolve.cli.chat.pasted import read_question
 from thinksolve.cli.chat.pieces import Block
 from thinksolve.cli.chat.turns import Turn, is_same, with_context
 from thinksolve.cli.chat.watching import watch
-from thinksolve.cli.one_question import report_problems
+from thinksolve.cli.consulting import read_pick
+from thinksolve.cli.display import report_problems
 from thinksolve.cli.terminal import err, note, out, plain, warn
 from thinksolve.errors import InputError, ModelError, StorageError
 from thinksolve.nodes.read import known_answer
 from thinksolve.records import Explanation, Question, Result
+from thinksolve.runs.batch import as_input
 
 _RECAPPED_TURNS = 3
 
@@ -46,7 +48,7 @@ class Chat:
             out.print(question_view(question))
         if question.choices:
             note(f"  Read as multiple choice: {', '.join(question.choices)}.")
-        if any(turn.result and is_same(turn.question, question) for turn in self.turns[-1:]):
+        if any(turn.answered and is_same(turn.question, question) for turn in self.turns[-1:]):
             note("  Asked again, without its earlier answer.")
         self._take_turn(self.lineup.answering, question, {})
 
@@ -69,10 +71,9 @@ class Chat:
 
     def _take_turn(self, graph: Any, question: Question, more: dict[str, str]) -> None:
         activity = Activity(question, self.lineup.cast.policy.samples)
-        asked = {"question": question.text, "choices": question.choices, **more}
         out.print()
         try:
-            self._run(graph, {**asked, "context": question.context}, activity)
+            self._run(graph, as_input(question) | more, activity)
         finally:
             # A turn that was cut short has been paid for too.
             turn = self._keep(activity)
@@ -103,11 +104,10 @@ class Chat:
             err.print(candidates_view(request, activity.question))
         answers = [candidate["answer"] for candidate in request["candidates"]]
         before = activity.seconds
-        reply = self.input.read_pick(answers).strip()
+        reply = self.input.read_pick(answers)
         activity.began += activity.seconds - before  # The person's time is not the models'.
         err.print()
-        by_place = {f"#{place}": answer for place, answer in enumerate(answers, start=1)}
-        return str(by_place.get(reply, reply))
+        return read_pick(reply, request)
 
     def _keep(self, activity: Activity) -> Turn:
         outcome = activity.outcome

@@ -1,24 +1,28 @@
 """Completing commands and their arguments at the prompt."""
 
 from collections.abc import Iterable
+from typing import get_args
 
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion, PathCompleter
 from prompt_toolkit.document import Document
 
 from thinksolve.cli.chat.chat import Chat
-from thinksolve.cli.chat.lineup import DEFAULT, ROLES, SETTINGS
+from thinksolve.cli.chat.lineup import DEFAULT, SETTINGS
 from thinksolve.cli.chat.slash import COMMANDS, LISTED
 from thinksolve.cli.terminal import plain
 from thinksolve.errors import ThinksolveError
+from thinksolve.evals.suite import ROLES
 from thinksolve.models.spec import KINDS
+from thinksolve.policy import ThinkMode, VerifyMode, WhenUnsure
 
 _INSTEAD_OF_A_MODEL = {"selector": ("human", "none"), "fallback": ("none",)}
 _VALUES = {
     "policy": ("adaptive", "paper"),
-    "think": ("shared", "inline", "off"),
-    "verify": ("whole", "steps", "off"),
-    "when_unsure": ("act", "answer"),
+    "think": get_args(ThinkMode),
+    "verify": get_args(VerifyMode),
+    "when_unsure": get_args(WhenUnsure),
     "heed_verdict": ("true", "false"),
+    "merge_samples": ("true", "false"),
     "calibration": ("none",),
     "store": ("none",),
 }

@@ -17,8 +17,7 @@ from prompt_toolkit.output import create_output
 from prompt_toolkit.styles import Style
 
 from thinksolve.cli.chat.pieces import signs
-from thinksolve.cli.one_question import as_typed
-from thinksolve.cli.terminal import plain
+from thinksolve.cli.terminal import as_typed, plain
 
 _STYLE = Style.from_dict(
     {

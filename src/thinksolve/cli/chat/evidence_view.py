@@ -8,22 +8,14 @@ from rich.table import Table
 from rich.text import Text
 
 from thinksolve.cli.chat.answer_view import answer_words
-from thinksolve.cli.chat.pieces import (
-    ACCENT,
-    Block,
-    columns,
-    dotted,
-    mark,
-    prose,
-)
-from thinksolve.cli.chat.turns import Turn
-from thinksolve.cli.display import checks_of, describe_confidence, named
+from thinksolve.cli.chat.pieces import ACCENT, Block, columns, dotted, mark, prose
+from thinksolve.cli.chat.turns import Turn, total_usage
+from thinksolve.cli.display import JUDGEMENTS, checks_of, describe_confidence, named
 from thinksolve.cli.terminal import counted, dollars, plain
 from thinksolve.nodes.solve import worked_solution
 from thinksolve.nodes.vote import count_votes
-from thinksolve.records import Check, Question, Result, RoleUsage, Sample, Usage
+from thinksolve.records import Check, Question, Result, RoleUsage, Sample
 
-JUDGEMENTS = {True: "passed", False: "failed", None: "unknown"}
 _DECISIONS = {
     "vote": "It had the most votes.",
     "selector": "The vote was split, and the selector picked it from these rivals.",
@@ -107,10 +99,6 @@ def cost_view(turns: Sequence[Turn]) -> RenderableType:
     if any(turn.outcome is None for turn in turns):
         notes.append("Calls that were cancelled are not counted, and may be billed.")
     return Block(Group(table, *(Text(text, "dim") for text in notes)))
-
-
-def total_usage(turns: Sequence[Turn]) -> Usage:
-    return sum((turn.usage for turn in turns), Usage())
 
 
 def _figures(used: RoleUsage) -> list[str]:

@@ -9,9 +9,9 @@ from langgraph.checkpoint.memory import InMemorySaver
 from thinksolve.cli.assembly import answering_graph, explaining_graph
 from thinksolve.cli.settings import Settings, load_settings
 from thinksolve.errors import InputError, did_you_mean
+from thinksolve.evals.suite import ROLES
 from thinksolve.runs.batch import cast_of
 
-ROLES = ("solver", "thinker", "verifier", "selector", "fallback")
 SETTINGS = tuple(name for name in Settings.model_fields if name not in (*ROLES, "budget"))
 DEFAULT = "default"
 
@@ -21,8 +21,9 @@ _TABLES = ("price", "key_env")
 class Lineup:
     """A change makes another Lineup, so one that cannot work leaves this one in force."""
 
-    def __init__(self, options: dict[str, Any]) -> None:
+    def __init__(self, options: dict[str, Any], at_first: dict[str, Any] | None = None) -> None:
         self._options = options
+        self._at_first = options if at_first is None else at_first
         self.settings = load_settings(**options)
         # Only a pause for a person needs the graph's own state, and only until they pick.
         pauses = InMemorySaver() if self.settings.selector == "human" else None
@@ -39,7 +40,7 @@ class Lineup:
         if not specs or (len(specs) > 1 and role != "solver"):
             raise InputError(f"Name one model, as in /model {role} ollama:qwen3.")
         if list(specs) == [DEFAULT]:
-            return self._with(role, None)
+            return self._as_at_first(role)
         return self._with(role, tuple(specs) if role == "solver" else specs[0])
 
     def with_setting(self, name: str, value: str) -> "Lineup":
@@ -50,7 +51,7 @@ class Lineup:
         if not value:
             raise InputError(f"Give a value, as in /set {name} VALUE, or '{DEFAULT}'.")
         if value == DEFAULT:
-            return self._with(name, None)
+            return self._as_at_first(name)
         earlier = self._options.get(name) or ()
         return self._with(name, (*earlier, value) if name in _TABLES else value)
 
@@ -76,7 +77,10 @@ class Lineup:
         return {name: _shown(in_force[name]) for name in SETTINGS}
 
     def _with(self, name: str, value: object) -> "Lineup":
-        return Lineup({**self._options, name: value})
+        return Lineup({**self._options, name: value}, self._at_first)
+
+    def _as_at_first(self, name: str) -> "Lineup":
+        return self._with(name, self._at_first.get(name))
 
 
 def _shown(value: object) -> str:

@@ -15,7 +15,6 @@ from thinksolve.cli.chat.pieces import (
     bars,
     columns,
     dotted,
-    is_unicode,
     mark,
     one_line,
     prose,
@@ -23,7 +22,7 @@ from thinksolve.cli.chat.pieces import (
     stages,
 )
 from thinksolve.cli.display import named
-from thinksolve.cli.terminal import counted, dollars
+from thinksolve.cli.terminal import counted, dollars, is_unicode
 
 _PLAN_LINES = 4
 _MOST_DRAFTS = 4

@@ -11,23 +11,20 @@ from rich.table import Table
 from rich.text import Text
 
 from thinksolve.cli.chat.mathtext import readable
-from thinksolve.cli.display import named
-from thinksolve.cli.terminal import out, plain
+from thinksolve.cli.display import JUDGEMENT_STYLES, named
+from thinksolve.cli.terminal import is_unicode, plain
 from thinksolve.records import Question, Sample
 
 ACCENT = "cyan"
-LABEL_WIDTH = 8
 
-_IN_ASCII = str.maketrans({"✓": "+", "✗": "x", "█": "#", "·": "-", "…": "~", "❯": ">", "│": "|"})
-_MARKS = {True: ("✓", "green"), False: ("✗", "red"), None: ("?", "yellow")}
+_IN_ASCII = str.maketrans({"✓": "+", "✗": "x", "█": "#", "·": "-", "…": "~", "❯": ">"})
+_MARKS = {True: "✓", False: "✗", None: "?"}
+_LABEL_WIDTH = 8
 _BAR_WIDTH = 20
+_MOST_BARS = 5
 _WIDEST = 100
 
 Stage = tuple[Text, str, RenderableType]
-
-
-def is_unicode() -> bool:
-    return out.encoding.startswith("utf")
 
 
 def signs(text: str) -> str:
@@ -47,8 +44,7 @@ def one_line(text: Text) -> Text:
 
 
 def mark(passed: bool | None) -> Text:
-    sign, style = _MARKS[passed]
-    return Text(signs(sign), style)
+    return Text(signs(_MARKS[passed]), JUDGEMENT_STYLES[passed])
 
 
 def dotted(*parts: str | None) -> str:
@@ -68,7 +64,7 @@ def columns(*rows: Sequence[RenderableType], gap: int = 1) -> Table:
 
 def stages(rows: Sequence[Stage]) -> Table:
     return columns(
-        *((sign, Text(label.ljust(LABEL_WIDTH), "bold"), body) for sign, label, body in rows)
+        *((sign, Text(label.ljust(_LABEL_WIDTH), "bold"), body) for sign, label, body in rows)
     )
 
 
@@ -78,11 +74,10 @@ def bars(
     question: Question,
     chosen: str | None,
     cap: int,
-    most: int = 5,
 ) -> Table:
     """`cap` samples would fill the bar."""
     ranked = list(votes)
-    most += len(ranked) == most + 1
+    most = _MOST_BARS + (len(ranked) == _MOST_BARS + 1)  # "1 more" would take the same line.
     shown = [answer for place, answer in enumerate(ranked) if place < most or answer == chosen]
     lines = [
         (votes[answer], prose(named(answer, question)), "green" if answer == chosen else "")

@@ -13,11 +13,10 @@ from rich.text import Text
 from thinksolve.cli.assembly import warm_up
 from thinksolve.cli.chat.chat import Chat, tell
 from thinksolve.cli.chat.conversations import Conversations
-from thinksolve.cli.chat.evidence_view import total_usage
 from thinksolve.cli.chat.lineup import Lineup
 from thinksolve.cli.chat.pieces import ACCENT, dotted
 from thinksolve.cli.chat.slash import obey
-from thinksolve.cli.chat.turns import recalled
+from thinksolve.cli.chat.turns import recalled, total_usage
 from thinksolve.cli.terminal import (
     complain,
     counted,
@@ -28,7 +27,7 @@ from thinksolve.cli.terminal import (
     show_library_messages,
     warnings_as_lines,
 )
-from thinksolve.errors import ThinksolveError
+from thinksolve.errors import InputError, ThinksolveError
 from thinksolve.home import default_store
 
 
@@ -37,6 +36,8 @@ class _Stopped(SystemExit):
 
 
 def run(resume: str | None, no_save: bool, **options: Any) -> int:
+    if resume and no_save:
+        raise InputError("With --no-save, no saved conversation is opened. Leave it out to resume.")
     show_library_messages()
     lineup, folder = Lineup(options), default_store().parent
     kept = Conversations(None if no_save else folder / "conversations.sqlite")

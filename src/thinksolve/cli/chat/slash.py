@@ -12,18 +12,21 @@ from thinksolve.cli.assembly import load_models
 from thinksolve.cli.chat.chat import Chat, show, tell
 from thinksolve.cli.chat.conversations import Conversation
 from thinksolve.cli.chat.evidence_view import cost_view, samples_view, why_view
-from thinksolve.cli.chat.lineup import DEFAULT, ROLES, Lineup
+from thinksolve.cli.chat.lineup import DEFAULT, Lineup
 from thinksolve.cli.chat.pieces import ACCENT, Block, columns, one_line
 from thinksolve.cli.chat.transcript import as_markdown
+from thinksolve.cli.chat.turns import is_same
 from thinksolve.cli.terminal import note, plain, warn
 from thinksolve.errors import InputError, did_you_mean
-from thinksolve.evals.saving import replace_file
+from thinksolve.evals.saving import replace_files
+from thinksolve.evals.suite import ROLES
 from thinksolve.home import user_path
 from thinksolve.records import Question, Result
 
 LISTED = 15
 
-_COMMAND = re.compile(r"(/(?:[A-Za-z][\w-]*|\?)?)(?:\s+(.*))?", re.DOTALL)
+# A slash and a letter always begin a command, so that a slip such as "/why?" is not paid for.
+_COMMAND = re.compile(r"(/[A-Za-z][\w-]*|/\??$)\s*(.*)", re.DOTALL)
 _OTHER_NAMES = {"/": "/help", "/?": "/help", "/exit": "/quit", "/q": "/quit", "/clear": "/new"}
 # Sent to the models, these would cost a whole question.
 _BARE_WORDS = {"exit": "/quit", "quit": "/quit", "help": "/help", "?": "/help"}
@@ -49,7 +52,7 @@ def obey(chat: Chat, entry: str) -> None:
     if found is None:
         chat.ask(entry)
         return
-    name, argument = _OTHER_NAMES.get(found[1].lower(), found[1].lower()), found[2] or ""
+    name, argument = _OTHER_NAMES.get(found[1].lower(), found[1].lower()), found[2]
     if name not in COMMANDS:
         raise InputError(f"There is no command {name}. {did_you_mean(name, COMMANDS)}")
     if argument and not COMMANDS[name].arguments:
@@ -122,7 +125,7 @@ def _save(chat: Chat, name: str) -> None:
     is_ours = path.name == usual or chat.saved_as.get(path.resolve()) == conversation.id
     if path.exists() and not is_ours:
         raise InputError(f"{path} already exists. Give another name, or remove it.")
-    replace_file(path, as_markdown(conversation))
+    replace_files({path: as_markdown(conversation)})
     chat.saved_as[path.resolve()] = conversation.id
     tell(f"Saved to {path}.")
 
@@ -157,10 +160,11 @@ def _quit(chat: Chat, _: str) -> None:
 
 def _last_answer(chat: Chat) -> tuple[Result, Question]:
     for turn in reversed(chat.turns):
-        if turn.result and turn.result.status != "failed":
-            if not chat.turns[-1].explanation and turn is not chat.turns[-1]:
+        if turn.answered:
+            last = chat.turns[-1]
+            if not is_same(turn.question, last.question) or (last.result and not last.answered):
                 note("  The last question got no answer, so this is about an earlier one.")
-            return turn.result, turn.question
+            return turn.answered, turn.question
     raise InputError("There is no answer yet. Ask a question first.")
 
 

@@ -5,12 +5,11 @@ from collections.abc import Iterator
 
 from thinksolve.cli.chat.answer_view import answer_words
 from thinksolve.cli.chat.conversations import Conversation
-from thinksolve.cli.chat.evidence_view import JUDGEMENTS, rivals_of, total_usage
-from thinksolve.cli.chat.turns import Turn
-from thinksolve.cli.display import checks_of, describe_confidence, describe_usage, named
+from thinksolve.cli.chat.evidence_view import rivals_of
+from thinksolve.cli.chat.turns import Turn, as_asked, total_usage
+from thinksolve.cli.display import JUDGEMENTS, checks_of, describe_confidence, describe_usage, named
 from thinksolve.cli.terminal import counted, plain
 from thinksolve.nodes.solve import worked_solution
-from thinksolve.prompts.template import pose
 from thinksolve.records import Question, Result
 
 
@@ -25,7 +24,7 @@ def as_markdown(conversation: Conversation) -> str:
 
 def _turn(turn: Turn) -> Iterator[str]:
     question, outcome = turn.question, turn.outcome
-    yield _fenced(pose(question.model_copy(update={"context": None})))
+    yield _fenced(as_asked(question))
     if outcome is None:
         yield "Cancelled."
         return

@@ -30,6 +30,20 @@ class Turn(Record):
     def outcome(self) -> Result | Explanation | None:
         return self.result or self.explanation
 
+    @property
+    def answered(self) -> Result | None:
+        """The result, unless the question failed. An abstention counts."""
+        return self.result if self.result and self.result.status != "failed" else None
+
+
+def total_usage(turns: Sequence[Turn]) -> Usage:
+    return sum((turn.usage for turn in turns), Usage())
+
+
+def as_asked(question: Question) -> str:
+    """The question and its options, without the earlier turns."""
+    return pose(question.model_copy(update={"context": None}))
+
 
 def with_context(question: Question, turns: Sequence[Turn]) -> Question:
     exchanges = recalled(turns, question)
@@ -45,12 +59,12 @@ def recalled(turns: Sequence[Turn], asking: Question | None = None) -> list[str]
     exchanges: list[str] = []
     room, later = CONTEXT_CHARACTERS, asking
     for turn in reversed(turns):
-        if turn.result is None or turn.result.status == "failed":
+        if turn.answered is None:
             continue
         if is_same(turn.question, later) or is_same(turn.question, asking):
             continue
         later = turn.question
-        exchange = _exchange(turn.question, turn.result)
+        exchange = _exchange(turn.question, turn.answered)
         room -= len(exchange)
         if room < 0 or len(exchanges) == CONTEXT_TURNS:
             break
@@ -66,8 +80,8 @@ def _exchange(question: Question, result: Result) -> str:
     answer = "unknown"
     if result.answer is not None and result.status != "abstained":
         answer = _shortened(named(result.answer, question), _ANSWER_CHARACTERS)
-    asked = pose(question.model_copy(update={"context": None}))
-    return f"Question: {_shortened(asked, CONTEXT_CHARACTERS * 3 // 4)}\nAnswer: {answer}"
+    asked = _shortened(as_asked(question), CONTEXT_CHARACTERS * 3 // 4)
+    return f"Question: {asked}\nAnswer: {answer}"
 
 
 def _shortened(text: str, length: int) -> str:

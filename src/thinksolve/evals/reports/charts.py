@@ -1,10 +1,11 @@
 """The charts of a group of runs, as coordinates for the page's SVG."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from math import ceil, floor, log10, sqrt
 
 from thinksolve.confidence.rates import Rate
+from thinksolve.confidence.reliability import Bin
 from thinksolve.evals.reports.cells import percent
 from thinksolve.evals.reports.records import Run
 from thinksolve.evals.reports.tables import HEADLINES
@@ -94,24 +95,25 @@ def _accuracy_against_cost(runs: Sequence[Run]) -> Chart:
 def _reliability(runs: Sequence[Run]) -> Chart:
     scored = {place: run.confidence for place, run in enumerate(runs) if run.confidence}
     calibrated = all(scores.calibrated for scores in scored.values())
-    x = percent_axis("Confidence" if calibrated else "Confidence (uncalibrated)")
-    y = percent_axis("Accuracy")
-    series = {
-        place: [
-            point(
-                x,
-                y,
-                one.confidence,
-                one.accuracy,
-                2 + 7 * sqrt(one.accuracy.total / scores.questions),
-                f"{runs[place].name}, confidence {one.confidence:.0%}",
-            )
-            for one in scores.bins
-        ]
-        for place, scores in scored.items()
-    }
+    label = "Confidence" if calibrated else "Confidence (uncalibrated)"
+    curves = {place: (runs[place].name, scores.bins) for place, scores in scored.items()}
+    return reliability_diagram("Reliability diagram", label, curves)
+
+
+def reliability_diagram(
+    title: str, x_label: str, curves: Mapping[int, tuple[str, Sequence[Bin]]]
+) -> Chart:
+    """`curves` has each run's name and bins, by its place."""
+    x, y = percent_axis(x_label), percent_axis("Accuracy")
+    series: dict[int, list[Point]] = {place: [] for place in curves}
+    for place, (name, bins) in curves.items():
+        questions = sum(one.accuracy.total for one in bins)
+        for one in bins:
+            radius = 2 + 7 * sqrt(one.accuracy.total / questions)
+            tip = f"{name}, confidence {one.confidence:.0%}"
+            series[place].append(point(x, y, one.confidence, one.accuracy, radius, tip))
     note = "Below the diagonal is overconfident. A larger dot holds more questions."
-    return Chart("Reliability diagram", note, x, y, series, "reliability")
+    return Chart(title, note, x, y, series, "reliability")
 
 
 def _risk_against_coverage(runs: Sequence[Run]) -> Chart:

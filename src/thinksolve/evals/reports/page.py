@@ -15,7 +15,6 @@ from thinksolve.evals.reports.page_data import pack
 from thinksolve.evals.reports.tables import (
     MOST_RUNS_FOR_ALL_PAIRS,
     paired_table,
-    pairs_among,
     run_tables,
     subject_table,
 )
@@ -52,12 +51,7 @@ def render_page(report: Report) -> str:
 def _group(report: Report, group: list[int]) -> dict[str, object]:
     runs = [report.runs[place] for place in group]
     result, *others = run_tables(runs)
-    every_pair = paired_table(
-        "Paired comparisons", report.runs, pairs_among(group, report.comparisons, False)
-    )
-    neighbours = paired_table(
-        "Each run against the one before", report.runs, pairs_among(group, report.comparisons, True)
-    )
+    every_pair = paired_table(report.runs, report.comparisons, group, every_pair=True)
     many = len(runs) > MOST_RUNS_FOR_ALL_PAIRS
     with_curves = [place for place, run in enumerate(runs) if run.confidence]
     with_curves.sort(key=lambda place: -(runs[place].accuracy or 0))
@@ -67,7 +61,7 @@ def _group(report: Report, group: list[int]) -> dict[str, object]:
         "runs": runs,
         "places": group,
         "result": result,
-        "paired": neighbours if many else every_pair,
+        "paired": paired_table(report.runs, report.comparisons, group),
         "every_pair": every_pair if many else None,
         "tables": others,
         "subjects": subject_table(runs),

@@ -1,22 +1,21 @@
 """A report: runs, their comparisons, and the two files that hold them."""
 
 import json
-import os
 from collections.abc import Sequence
-from contextlib import suppress
 from importlib.metadata import version
 from pathlib import Path
 from typing import Literal, Self
-from uuid import uuid4
 
 from pydantic import ValidationError
 
 from thinksolve.cards import Card
-from thinksolve.errors import InputError, StorageError
+from thinksolve.errors import InputError
 from thinksolve.evals.reports.card import report_card
 from thinksolve.evals.reports.comparisons import Comparison, compare_runs
 from thinksolve.evals.reports.page import render_page
 from thinksolve.evals.reports.records import Run
+from thinksolve.evals.saving import make_folder, replace_files
+from thinksolve.home import user_path
 from thinksolve.records import Record
 
 FORMAT: Literal[1] = 1
@@ -68,32 +67,13 @@ class Report(Card, Record):
 
     def save(self, folder: str | Path) -> None:
         """Write report.json and report.html. Neither is replaced until both are on disk."""
-        folder = Path(folder)
-        texts = {JSON_NAME: self.to_json(), PAGE_NAME: render_page(self)}
-        drafts = {name: folder / f".{name}.{uuid4().hex}" for name in texts}
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            for name, draft in drafts.items():
-                with draft.open("xb") as file:
-                    file.write(texts[name].encode("utf-8", "replace"))
-                    file.flush()
-                    os.fsync(file.fileno())
-            for name, draft in drafts.items():
-                draft.replace(folder / name)
-        except OSError as error:
-            raise StorageError(
-                f"The report cannot be written to {folder} ({error.strerror or error}). "
-                "Choose another folder, or make room."
-            ) from error
-        finally:
-            for draft in drafts.values():
-                with suppress(OSError):
-                    draft.unlink()
+        folder = make_folder(user_path(folder))
+        replace_files({folder / JSON_NAME: self.to_json(), folder / PAGE_NAME: render_page(self)})
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
         """Read a report.json, or the one in a folder."""
-        path = Path(path)
+        path = user_path(path)
         try:
             path = path / JSON_NAME if path.is_dir() else path
             data = json.loads(path.read_bytes())

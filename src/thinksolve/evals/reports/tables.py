@@ -1,6 +1,7 @@
 """The tables that compare the runs on one source."""
 
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 
 from thinksolve.evals.reports.cells import (
     Cell,
@@ -54,8 +55,18 @@ def subject_table(runs: Sequence[Run]) -> Table:
     )
 
 
-def paired_table(title: str, runs: Sequence[Run], comparisons: Sequence[Comparison]) -> Table:
-    """`runs` are all those of the report, which the comparisons point into."""
+def paired_table(
+    runs: Sequence[Run],
+    comparisons: Sequence[Comparison],
+    group: Sequence[int],
+    *,
+    every_pair: bool = False,
+) -> Table:
+    """The others point into `runs`, the whole report's. A large group shows only neighbours."""
+    title, pairs = "Paired comparisons", [one for one in comparisons if one.first in group]
+    if len(group) > MOST_RUNS_FOR_ALL_PAIRS and not every_pair:
+        title, neighbours = "Each run against the one before", set(pairwise(group))
+        pairs = [one for one in pairs if (one.first, one.second) in neighbours]
     columns = [
         Column("Change", "in percentage points"),
         Column("Won", "only the later is right"),
@@ -78,17 +89,9 @@ def paired_table(title: str, runs: Sequence[Run], comparisons: Sequence[Comparis
                 Cell("<0.001" if one.p < 0.001 else f"{one.p:.3f}", marked=one.p < SIGNIFICANT),
             ],
         )
-        for one in comparisons
+        for one in pairs
     ]
     return Table(title, columns, rows, "p is exact McNemar, not corrected for the number of pairs.")
-
-
-def pairs_among(
-    group: Sequence[int], comparisons: Sequence[Comparison], neighbours: bool
-) -> list[Comparison]:
-    order = {place: rank for rank, place in enumerate(group)}
-    own = [one for one in comparisons if one.first in order]
-    return [one for one in own if not neighbours or order[one.second] == order[one.first] + 1]
 
 
 def _table(

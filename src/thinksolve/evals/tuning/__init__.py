@@ -8,7 +8,7 @@ from typing import Any
 
 from thinksolve.errors import InputError
 from thinksolve.evals.labelled import LabelledRun
-from thinksolve.evals.saving import replace_file
+from thinksolve.evals.saving import replace_files
 from thinksolve.evals.tuning.candidates import Candidate, candidates_for
 from thinksolve.evals.tuning.records import Point, Tuning
 from thinksolve.evals.tuning.replaying import outcomes_of
@@ -85,14 +85,14 @@ def tune(
         arguments=_arguments_of(candidates[choice.chosen], given, cast),
     )
     if run.output:
-        replace_file(run.output, settings_toml(tuning, settings or {}))
-        replace_file(run.output.with_suffix(".svg"), tuning_svg(tuning))
+        toml, plot = settings_toml(tuning, settings or {}), tuning_svg(tuning)
+        replace_files({run.output: toml, run.output.with_suffix(".svg"): plot})
     return tuning
 
 
 def _tunable(arguments: dict[str, Any]) -> dict[str, Any]:
     given = {key: value for key, value in arguments.items() if key != "calibration"}
-    if "calibration" in arguments:
+    if arguments.get("calibration", "none") != "none":
         log.warning("A calibration fits one policy, so it is left out. Calibrate after tuning.")
     if given.get("selector") == "human":
         log.warning("A person's picks cannot be replayed, so no selector is tried.")

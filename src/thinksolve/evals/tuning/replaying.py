@@ -35,9 +35,9 @@ def outcomes_of(
     count = len(sampled.samples)
     # Turning by whole rounds keeps a mix of solvers in its rotation.
     starts = range(0, count, solvers)[:: -(-count // solvers // ORDERS) or 1]
-    question = Question(item, sampled, solvers, measure)
+    question = _Graded(item, sampled, solvers, measure)
     drawn, *others = (
-        Replay(question, start) for start in (starts if count % solvers == 0 else [0])
+        _Replay(question, start) for start in (starts if count % solvers == 0 else [0])
     )
     outcomes = []
     for one in candidates:
@@ -48,8 +48,8 @@ def outcomes_of(
     return outcomes
 
 
-class Question:
-    """A sampled question, graded."""
+class _Graded:
+    """A sampled question, with the grade and the cost of each part."""
 
     def __init__(self, item: Item, sampled: Sampled, solvers: int, measure: Measure) -> None:
         self.sampled, self.solvers, self.measure = sampled, solvers, measure
@@ -62,10 +62,10 @@ class Question:
         )
 
 
-class Replay:
+class _Replay:
     """The answering graph's decisions over the samples, beginning at one of them."""
 
-    def __init__(self, question: Question, start: int) -> None:
+    def __init__(self, question: _Graded, start: int) -> None:
         self._question, sampled = question, question.sampled
         self._samples = sampled.samples[start:] + sampled.samples[:start]
         self._tallies = running_tallies(self._samples, sampled.groups)
