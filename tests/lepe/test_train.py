@@ -123,6 +123,30 @@ def test_lora_gives_a_standard_adapter_that_equals_the_merged_model(cli, base):
         build_graph("local:out/adapter")
 
 
+def test_int8_learns_what_float32_does_and_leaves_the_frozen_weights_whole(base, caplog):
+    shutil.copytree("out", "exact")
+    settings = {"base": base, "steps": 8, "learning_rate": 0.003, "layers": 1}
+    exact, quick = lepe.train("exact", **settings), lepe.train("out", int8=True, **settings)
+    assert "float32" not in caplog.text
+    assert quick.losses != exact.losses
+    assert quick.losses == pytest.approx(exact.losses, rel=0.02)
+    assert quick.losses[-1] < quick.losses[0] * 0.9
+    before, after = (load_file(each / "model.safetensors") for each in (base, quick.model))
+    changed = [name for name in before if not torch.equal(before[name], after[name])]
+    assert len(changed) == 7
+    assert all(".layers.1." in name for name in changed)
+
+
+def test_without_the_int8_kernels_training_goes_on_in_float32(base, caplog, monkeypatch):
+    shutil.copytree("out", "exact")
+    exact = lepe.train("exact", base=base, steps=2)
+    monkeypatch.setattr(torch, "_make_per_channel_quantized_tensor", lambda *_: None)
+    assert lepe.train("out", base=base, steps=2, int8=True).losses == exact.losses
+    assert "trains in float32" in caplog.text
+    with pytest.raises(InputError, match="neither --layers nor --int8"):
+        lepe.train("out", base=base, full=True, int8=True)
+
+
 def test_an_interrupted_run_resumes_to_the_same_weights(base):
     shutil.copytree("out", "whole")
     settings, seen = {"base": base, "steps": 14, "batch_size": 1}, []

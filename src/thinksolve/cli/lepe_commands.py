@@ -93,6 +93,8 @@ def build(folder: str) -> None:
 @option("--base", metavar="HUB_ID|FOLDER", help="The weights.  [default: the local: solver's]")
 @option("--full", is_flag=True, help="Train every weight, not a LoRA adapter.")
 @option("--rank", type=int, metavar="N", help="Of the adapter.  [default: 16]")
+@option("--layers", type=int, metavar="N", help="Adapt only the last N layers.  [default: all]")
+@option("--int8", is_flag=True, help="On a CPU, run the frozen weights in int8, which is faster.")
 @option("--epochs", type=float, metavar="N", help="Passes over the rows.  [default: 2]")
 @option("--steps", type=int, metavar="N", help="Train for N steps, whatever the epochs.")
 @option("--batch-size", type=int, metavar="N", help="Rows a step, in all.  [default: 8]")

@@ -1,6 +1,8 @@
 """The settings of a training run, and the paper's schedule."""
 
-from pydantic import Field
+from typing import Self
+
+from pydantic import Field, model_validator
 
 from thinksolve.checked import Checked
 
@@ -14,12 +16,22 @@ class Recipe(Checked):
     base: str
     full: bool = False
     rank: int = Field(default=16, ge=1)
+    layers: int | None = Field(default=None, ge=1)
+    """How many of the last layers get the adapter. By default, all."""
+    int8: bool = False
+    """Whether a CPU runs the frozen weights in int8."""
     epochs: float = Field(default=2, gt=0, allow_inf_nan=False)
     steps: int | None = Field(default=None, ge=1)
     batch_size: int = Field(default=8, ge=1)
     learning_rate: float = Field(default=3e-4, gt=0, allow_inf_nan=False)
     confidence_weight: float = Field(default=10, gt=0, allow_inf_nan=False)
     seed: int = Field(default=0, ge=0, lt=2**32)
+
+    @model_validator(mode="after")
+    def _has_frozen_weights(self) -> Self:
+        if self.full and (self.int8 or self.layers):
+            raise ValueError("--full trains every weight, so it takes neither --layers nor --int8.")
+        return self
 
 
 def share_of_rate(step: int, steps: int) -> float:

@@ -1,6 +1,7 @@
 """transformers' Trainer, with a weight for each token and the paper's schedule."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -129,6 +130,18 @@ def load_for_training(source: Path, recipe: Recipe, arguments: Any, finished: Pa
         task_type="CAUSAL_LM",
         r=recipe.rank,
         lora_alpha=2 * recipe.rank,
-        target_modules="all-linear",
+        target_modules=_in_last_layers(model, recipe.layers) if recipe.layers else "all-linear",
     )
     return peft.get_peft_model(model, adapter)
+
+
+def _in_last_layers(model: Any, count: int) -> list[str]:
+    """The names of their linear layers. No gradient is then computed for those below."""
+    first = model.config.get_text_config().num_hidden_layers - count
+    return [
+        name
+        for name, module in model.named_modules()
+        if isinstance(module, torch.nn.Linear | transformers.Conv1D)
+        and (number := re.search(r"\.(\d+)\.", name))
+        and int(number[1]) >= first
+    ]

@@ -40,8 +40,8 @@ def train(
         base: A Hub id or a folder. By default, the `local:` model whose experience it is.
         restart: Discard the checkpoints.
         on_step: Told the step, the number of steps and the loss.
-        settings: `full`, `rank`, `epochs`, `steps`, `batch_size`, `learning_rate`,
-            `confidence_weight` and `seed`.
+        settings: `full`, `rank`, `layers`, `int8`, `epochs`, `steps`, `batch_size`,
+            `learning_rate`, `confidence_weight` and `seed`.
 
     Under a launcher, every process but the first returns None.
     """
@@ -56,6 +56,7 @@ def train(
             "Training needs thinksolve's 'train' extra (in a checkout: pip install '.[train]')."
         )
     fingerprint = _fingerprint(recipe, rows)
+    from thinksolve.lepe.frozen import frozen_in_int8
     from thinksolve.lepe.trainer import WeightedTrainer, load_for_training, training_arguments
 
     checkpoints = home / "checkpoints"
@@ -77,7 +78,9 @@ def train(
         history = state.get("log_history", [])
         if not is_finished:
             trainer = WeightedTrainer(model, encoded, arguments, on_step)
-            trainer.train(resume_from_checkpoint=last and str(last))
+            in_int8 = frozen_in_int8(model, encoded[0].tokens, encoded[-1].tokens)
+            with in_int8 if recipe.int8 and arguments.use_cpu else nullcontext():
+                trainer.train(resume_from_checkpoint=last and str(last))
             history = trainer.state.log_history
         if not is_first:
             return None
@@ -120,7 +123,9 @@ def _base_of(base: str | Path | None, collection: Collection | None) -> str:
 
 
 def _fingerprint(recipe: Recipe, rows: list[TrainingRow]) -> str:
-    parts = [identify(recipe.base), *(record.model_dump_json() for record in (recipe, *rows))]
+    # Without defaults, so that a release with one more setting can resume a checkpoint.
+    records = (record.model_dump_json(exclude_defaults=True) for record in (recipe, *rows))
+    parts = [identify(recipe.base), *records]
     return hashlib.sha256("\n".join(parts).encode()).hexdigest()
 
 

@@ -68,7 +68,11 @@ def _check(copy: Any, tokens: list[int], expected: Any) -> None:
         predict(copy, [Piece.of_prompt(cache, part, predicts=len(part))])[0]
         for part in (tokens[:half], tokens[half:])
     ]
-    found = torch.cat(halves).log_softmax(-1)
+    check_predictions(expected, torch.cat(halves).log_softmax(-1))
+
+
+def check_predictions(expected: Any, found: Any) -> None:
+    """Compare a copy's log-probabilities with the original's."""
     divergence = float((expected.exp() * (expected - found)).sum(-1).mean())
     log.debug("The copy diverges by %.4f nats a token.", divergence)
     if not divergence <= MAX_DIVERGENCE:

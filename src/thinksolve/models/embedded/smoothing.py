@@ -6,7 +6,7 @@ channel by a factor, and multiplying the weights that read it by the same, chang
 removes the outlier.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -41,17 +41,30 @@ def smooth(model: Any, token_ids: list[int]) -> None:
     # The output layer may share its weights with the embeddings, which must not change.
     model.lm_head.weight = torch.nn.Parameter(model.lm_head.weight.detach().clone())
     links = list(_links(model))
+    with computing_in_float32(model), recording_peaks(each[0] for _, each in links) as peaks:
+        model(torch.tensor([token_ids]), use_cache=False)
+        for writer, readers in links:
+            _move_scale(writer, readers, peaks[readers[0]])
+
+
+@contextmanager
+def recording_peaks(modules: Iterable[Any]) -> Iterator[dict[Any, Any]]:
+    """Gives each module's largest input in each channel, as of its last call."""
     peaks: dict[Any, Any] = {}
 
     def record(module: Any, inputs: Any) -> None:
         peaks[module] = inputs[0].abs().flatten(0, -2).amax(0)
 
-    with ExitStack() as hooks, computing_in_float32(model):
-        for _, readers in links:
-            hooks.enter_context(readers[0].register_forward_pre_hook(record))
-        model(torch.tensor([token_ids]), use_cache=False)
-        for writer, readers in links:
-            _move_scale(writer, readers, peaks[readers[0]])
+    with ExitStack() as hooks:
+        for module in modules:
+            hooks.enter_context(module.register_forward_pre_hook(record))
+        yield peaks
+
+
+def balance_of(activation_peak: Any, readers: list[Any]) -> Any:
+    """The factor for each channel that makes its activations and its weights equally large."""
+    weight_peak = torch.stack([reader.weight.abs().amax(0) for reader in readers]).amax(0).float()
+    return (activation_peak.clamp(min=1e-5) / weight_peak.clamp(min=1e-5)).sqrt()
 
 
 def _links(model: Any) -> Iterator[tuple[Any, list[Any]]]:
@@ -65,8 +78,7 @@ def _links(model: Any) -> Iterator[tuple[Any, list[Any]]]:
 
 
 def _move_scale(writer: Any, readers: list[Any], activation_peak: Any) -> None:
-    weight_peak = torch.stack([reader.weight.abs().amax(0) for reader in readers]).amax(0).float()
-    balance = (activation_peak.clamp(min=1e-5) / weight_peak.clamp(min=1e-5)).sqrt()
+    balance = balance_of(activation_peak, readers)
     # Powers of two scale half-precision weights without rounding them.
     factor = (balance / balance.median()).log2().round().exp2().to(writer.weight.dtype)
     for reader in readers:
