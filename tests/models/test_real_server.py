@@ -45,5 +45,5 @@ def test_an_unknown_model_is_recognised(spec):
     known = Spec.parse(spec)
     if known.kind == "openai":
         pytest.skip("llama.cpp's server answers to any name")
-    result = ask(str(Spec(known.kind, "no-such-model", known.url)), samples=1, **BARE)
+    result = ask(str(Spec(known.kind, "no-such-model", known.urls)), samples=1, **BARE)
     assert [failure.kind for failure in result.failures] == ["unknown_model"]

@@ -4,7 +4,8 @@ import json
 import re
 import socket
 import threading
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
@@ -73,10 +74,12 @@ class Server(ThreadingHTTPServer):
     daemon_threads = True
     request_queue_size = 256
 
-    def __init__(self, respond=doubling):
-        super().__init__(("127.0.0.1", 0), _Handler)
+    def __init__(self, respond=doubling, port=0):
+        super().__init__(("127.0.0.1", port), _Handler)
         self.respond = respond
         self.requests = []
+        self.takes_n = False
+        self._connections = []
         self.closing = threading.Event()
         self.in_flight = self.most_in_flight = 0
         self.lock = threading.Lock()
@@ -95,6 +98,25 @@ class Server(ThreadingHTTPServer):
         self.shutdown()
         self.server_close()
 
+    def kill(self):
+        """Die as a process does: refuse new connections, and cut those that are open."""
+        self.close()
+        for connection in self._connections:
+            with suppress(OSError):
+                connection.shutdown(socket.SHUT_RDWR)
+
+    def get_request(self):
+        connection, address = super().get_request()
+        self._connections.append(connection)
+        return connection, address
+
+    def reply_to(self, request):
+        """As vLLM does, choice i of `n` has the seed plus i."""
+        if not (self.takes_n and "n" in request.body):
+            return self.respond(request)
+        seeds = range(request.body["seed"], request.body["seed"] + request.body["n"])
+        return [self.respond(replace(request, body=request.body | {"seed": s})) for s in seeds]
+
     def handle_error(self, request, client_address):
         """Clients hang up on purpose here."""
 
@@ -112,15 +134,14 @@ class _Handler(BaseHTTPRequestHandler):
             server.in_flight += 1
             server.most_in_flight = max(server.most_in_flight, server.in_flight)
         try:
-            reply = server.respond(request)
+            reply = server.reply_to(request)
         finally:
             with server.lock:
                 server.in_flight -= 1
         if reply is DROP:
             self.close_connection = True
             return
-        reply = Say(reply) if isinstance(reply, str) else reply
-        reply = _completion(request, reply) if isinstance(reply, Say) else reply
+        reply = _together(request, reply) if isinstance(reply, list) else _raw(request, reply)
         payload = reply.body.encode()
         self.send_response(reply.status)
         headers = {"Content-Type": "application/json", "Content-Length": len(payload)}
@@ -131,6 +152,22 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, *_):
         pass
+
+
+def _raw(request, reply):
+    reply = Say(reply) if isinstance(reply, str) else reply
+    return _completion(request, reply) if isinstance(reply, Say) else reply
+
+
+def _together(request, replies):
+    raws = [_raw(request, reply) for reply in replies]
+    if failed := [raw for raw in raws if raw.status != 200]:
+        return failed[0]
+    bodies = [json.loads(raw.body) for raw in raws]
+    choices = [body["choices"][0] | {"index": index} for index, body in enumerate(bodies)]
+    written = sum(body["usage"]["completion_tokens"] for body in bodies)
+    usage = bodies[0]["usage"] | {"completion_tokens": written}
+    return Raw(200, json.dumps(bodies[0] | {"choices": choices[::-1], "usage": usage}))
 
 
 def _completion(request, say):

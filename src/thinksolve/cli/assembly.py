@@ -21,6 +21,7 @@ from thinksolve.models.spec import DEFAULT_MODEL
 from thinksolve.records import Example
 
 _LIMITS = ("max_tokens", "context_window")
+_FOR_SOLVERS = ("temperature", "lepe", "merge_samples", *_LIMITS)
 
 
 def answering_graph(settings: Settings, checkpointer: Checkpointer = None) -> Runnable[Any, Any]:
@@ -67,7 +68,7 @@ def graph_arguments(settings: Settings) -> dict[str, Any]:
     solvers = settings.solver or [Role(DEFAULT_MODEL)]
     selector, fallback = settings.selector, settings.fallback
     return {
-        "solver": [settings.applied_to(role, "temperature", "lepe", *_LIMITS) for role in solvers],
+        "solver": [settings.applied_to(role, *_FOR_SOLVERS) for role in solvers],
         "thinker": _helper(settings.thinker, settings),
         "verifier": _helper(settings.verifier, settings),
         "selector": selector if isinstance(selector, str) else _helper(selector, settings),

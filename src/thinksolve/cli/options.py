@@ -28,7 +28,8 @@ graph_options = _together(
         metavar="SPEC",
         multiple=True,
         help="openai:NAME[@URL], vllm:NAME@URL, ollama:NAME[@URL], local:HUB_ID or "
-        "recorded:FILE. Repeat for a mix.  [default: a small local model, for trying thinksolve]",
+        "recorded:FILE. Repeat for a mix; write URL,URL for replicas.  "
+        "[default: a small local model, for trying thinksolve]",
     ),
     option("--thinker", metavar="SPEC", help="Writes the plan.  [default: the first solver]"),
     option("--verifier", metavar="SPEC", help="Checks the work.  [default: the first solver]"),
@@ -83,6 +84,11 @@ graph_options = _together(
     option("--examples", metavar="FILE", help="Worked examples, as JSON Lines."),
     option(
         "--concurrency", type=int, metavar="N", help="Calls in flight at a server.  [default: 64]"
+    ),
+    option(
+        "--merge-samples/--no-merge-samples",
+        default=None,
+        help="Send a wave's samples as one request, with n.  [default: only to vllm:]",
     ),
     option("--timeout", type=float, metavar="SECONDS", help="For one call.  [default: 180]"),
     option("--price", metavar="NAME=IN,OUT", multiple=True, help="Dollars per million tokens."),

@@ -48,6 +48,7 @@ class Settings(Checked):
     prompts: str | None = None
     examples: str | None = None
     concurrency: int | None = Field(default=None, ge=1)
+    merge_samples: bool | None = None
     timeout: float | None = Field(default=None, gt=0)
     price: dict[str, tuple[float, float]] = Field(default_factory=dict)
     key_env: dict[str, str] = Field(default_factory=dict)

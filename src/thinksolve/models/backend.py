@@ -105,10 +105,9 @@ def reply_from(message: BaseMessage) -> Reply:
     reasons = (metadata.get(key) for key in _FINISH_KEYS)
     usage = getattr(message, "usage_metadata", None) or {}
     details = usage.get("input_token_details") or {}
+    blocks = [] if isinstance(message.content, str) else message.content_blocks
     reasoning = extras.get("reasoning_content") or "\n".join(
-        block.get("reasoning", "")
-        for block in message.content_blocks
-        if block["type"] == "reasoning"
+        block.get("reasoning", "") for block in blocks if block["type"] == "reasoning"
     )
     refusal = extras.get("refusal")
     return Reply(

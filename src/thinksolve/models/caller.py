@@ -1,4 +1,4 @@
-"""The one path that every model call takes: store, concurrency, budget, time limit, retry."""
+"""The one path that every model call takes: store, replica, queue, budget, time limit, retry."""
 
 import asyncio
 import hashlib
@@ -8,12 +8,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from langchain_core.runnables import RunnableConfig
-from langchain_core.runnables.config import merge_configs
 
 from thinksolve.models.account import ACCOUNT_KEY, Account, Hold
-from thinksolve.models.backend import CallFailed, Sampling
+from thinksolve.models.backend import QUESTION_KEY, Backend, CallFailed, Sampling
 from thinksolve.models.endpoint import Endpoint
 from thinksolve.models.prices import cost_of
+from thinksolve.models.replicas import Replica
 from thinksolve.models.seat import Seat
 from thinksolve.prompts.template import Turn
 from thinksolve.records import Failure, Reply, RoleUsage, Usage
@@ -61,9 +61,11 @@ class Caller:
     ) -> Call:
         """A model's failure comes back as data. Only the store and the budget raise."""
         sampling = replace(seat.sampling, seed=seed)
-        tagged = merge_configs(
-            config, {"tags": [seat.role], "metadata": {"role": seat.role, "sample_index": index}}
-        )
+        tagged: RunnableConfig = {
+            **config,
+            "tags": [*config.get("tags", ()), seat.role],
+            "metadata": {**config.get("metadata", {}), "role": seat.role, "sample_index": index},
+        }
         account = config.get("configurable", {}).get(ACCOUNT_KEY) or Account()
         store = None if seat.backend.is_recorded else self.store
         key = call_key(seat.backend.identity, turns, sampling, index) if store else ""
@@ -89,32 +91,43 @@ class Caller:
         return self.store is not None and self.store.get(key) is not None
 
     async def _send(self, request: _Request) -> Call:
-        seat, backend = request.seat, request.seat.backend
-        if backend.endpoint not in self._endpoints:
-            most = self.concurrency or backend.concurrency
-            self._endpoints[backend.endpoint] = Endpoint(most if backend.is_parallel else 1)
-        endpoint = self._endpoints[backend.endpoint]
+        seat = request.seat
+        question = request.config["configurable"].get(QUESTION_KEY) or request.turns[-1].text
         failures: Counter[str] = Counter()
+        tried: set[Replica] = set()
         while True:
+            replica = seat.replicas.choose(question, tried)
+            endpoint, outages = self._endpoint_of(replica.backend), replica.outages
             async with endpoint.slot() as ticket:
+                if replica.outages > outages:
+                    continue  # It died while this call was in its queue.
                 try:
-                    reply = await self._attempt(request)
+                    reply = await self._attempt(request, replica.backend)
                 except CallFailed as failed:
+                    if seat.replicas.fail_over(replica, failed, tried):
+                        continue
                     failures[failed.kind] += 1
                     wait = endpoint.note_failure(failed, ticket, failures[failed.kind])
-                    if wait is None or not backend.retries:
+                    if wait is None or not seat.backend.retries:
                         return _give_up(request, failed)
                     # Keeping the slot meanwhile eases the load on a struggling server.
                     await asyncio.sleep(wait)
                 else:
                     endpoint.note_success()
+                    replica.note_success()
                     return Call(_usage(seat, reply, stored=False), reply)
 
-    async def _attempt(self, request: _Request) -> Reply:
+    def _endpoint_of(self, backend: Backend) -> Endpoint:
+        if backend.endpoint not in self._endpoints:
+            most = self.concurrency or backend.concurrency
+            self._endpoints[backend.endpoint] = Endpoint(most if backend.is_parallel else 1)
+        return self._endpoints[backend.endpoint]
+
+    async def _attempt(self, request: _Request, backend: Backend) -> Reply:
         _check_fit(request.seat, request.turns)
         for needs_room in (False, True):
             async with request.account.hold(request.seat, request.turns, needs_room) as hold:
-                reply = await self._generate(request, hold)
+                reply = await self._generate(request, backend, hold)
                 if hold.lowered_cap and reply.ending == "truncated":
                     continue  # The budget cut it off, not the role's own cap.
                 if self.store is None or not request.key:
@@ -123,14 +136,14 @@ class Caller:
                 return self.store.put(request.key, seat.backend.label, seat.role, reply, hold.cost)
         raise request.account.refusal()
 
-    async def _generate(self, request: _Request, hold: Hold) -> Reply:
+    async def _generate(self, request: _Request, backend: Backend, hold: Hold) -> Reply:
         seat, sampling, account = request.seat, request.sampling, request.account
         seconds = self._timeout or seat.backend.timeout
         if hold.lowered_cap:
             sampling = replace(sampling, max_tokens=hold.lowered_cap)
         try:
             async with asyncio.timeout(seconds):
-                reply = await seat.backend.generate(request.turns, sampling, request.config)
+                reply = await backend.generate(request.turns, sampling, request.config)
         except TimeoutError:
             message = f"no reply came in {seconds:g} seconds. Allow more with --timeout."
             raise CallFailed("timeout", message) from None

@@ -44,7 +44,7 @@ def _readable(tokens: object) -> list[Token]:
     return [
         {**token, "token": str(token.get("token") or ""), "logprob": logprob}
         for token in listed
-        if isinstance(token, Mapping) and (logprob := as_logprob(token.get("logprob"))) is not None
+        if isinstance(token, dict) and (logprob := as_logprob(token.get("logprob"))) is not None
     ]
 
 

@@ -32,6 +32,8 @@ class Role(Checked):
     """Tokens that the model holds, for a server that cuts long prompts without saying so."""
     lepe: str | Path | None = None
     """The folder that `lepe train` wrote, if a server has that model under another name."""
+    merge_samples: bool | None = None
+    """Whether a server gets a wave as one request, with `n`. By default, only vLLM does."""
     api_key: SecretStr | None = None
 
     def __init__(self, model: str | Runnable[Any, Any] | None = None, **settings: Any) -> None:
@@ -72,6 +74,7 @@ class Role(Checked):
             max_tokens=self.max_tokens,
             extra=self.extra,
             context_window=self.context_window,
+            merge_samples=self.merge_samples,
             api_key=self.api_key,
         )
 

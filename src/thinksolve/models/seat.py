@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from thinksolve.models.backend import Backend, Sampling
 from thinksolve.models.prices import PerMillion, Price, checked_prices, price_of
+from thinksolve.models.replicas import Replicas
 from thinksolve.models.role import Role
 from thinksolve.models.spec import Spec, checked_url, origin_of
 from thinksolve.prompts.template import Template
@@ -14,13 +15,17 @@ from thinksolve.records import RoleName
 @dataclass(frozen=True)
 class Seat:
     role: RoleName
-    backend: Backend
+    replicas: Replicas
     sampling: Sampling
     templates: Mapping[str, Template]
     price: Price | None
     context_window: int | None
     confidence_labels: Mapping[str, float] | None = None
     """For a LePe solver, as its profile has them."""
+
+    @property
+    def backend(self) -> Backend:
+        return self.replicas.first
 
     @property
     def max_tokens(self) -> int | None:
@@ -45,14 +50,16 @@ class Seating:
     def __init__(self, keys: Mapping[str, str], prices: Mapping[str, PerMillion]) -> None:
         self._keys = {origin_of(checked_url(url)): key for url, key in keys.items()}
         self._prices = checked_prices(prices)
-        self._backends: dict[object, Backend] = {}
+        self._opened: dict[object, Replicas] = {}
 
     def seat(self, name: RoleName, role: Role, templates: Mapping[str, Template]) -> Seat:
         key = role.api_key.get_secret_value() if role.api_key else None
-        sameness = (role.model, key) if isinstance(role.model, str) else id(role.model)
-        if sameness not in self._backends:
-            self._backends[sameness] = self._open(role, key)
-        backend = self._backends[sameness]
+        is_spec = isinstance(role.model, str)
+        sameness = (role.model, key, role.merge_samples) if is_spec else id(role.model)
+        if sameness not in self._opened:
+            self._opened[sameness] = Replicas(self._open(role, key))
+        replicas = self._opened[sameness]
+        backend = replicas.first
         backend.check_role(name)
         sampling = Sampling(
             temperature=(
@@ -65,23 +72,24 @@ class Seating:
             extra=role.extra,
         )
         window = role.context_window or backend.context_window
-        return Seat(name, backend, sampling, templates, price_of(backend, self._prices), window)
+        return Seat(name, replicas, sampling, templates, price_of(backend, self._prices), window)
 
-    def _open(self, role: Role, key: str | None) -> Backend:
+    def _open(self, role: Role, key: str | None) -> list[Backend]:
         # Each kind has slow imports that the others do not need.
         if not isinstance(role.model, str):
             from thinksolve.models.custom import CustomBackend
 
-            return CustomBackend(role.model)
+            return [CustomBackend(role.model)]
         spec = Spec.parse(role.model)
         if spec.kind == "recorded":
             from thinksolve.models.recorded import RecordedBackend
 
-            return RecordedBackend(spec)
+            return [RecordedBackend(spec)]
         if spec.kind == "local":
             from thinksolve.models.embedded.chat import EmbeddedBackend
 
-            return EmbeddedBackend(spec)
+            return [EmbeddedBackend(spec)]
         from thinksolve.models.server import ServerBackend
 
-        return ServerBackend(spec, key, self._keys)
+        urls = spec.urls or (None,)
+        return [ServerBackend(spec, url, key, self._keys, role.merge_samples) for url in urls]

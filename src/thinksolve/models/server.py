@@ -39,16 +39,25 @@ _BLAMES_THE_CAP = re.compile(r"max_tokens|completion|output tokens")
 class ServerBackend(Backend):
     retries = True
 
-    def __init__(self, spec: Spec, key: str | None, keys: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        spec: Spec,
+        url: str | None,
+        key: str | None,
+        keys: Mapping[str, str],
+        merge_samples: bool | None,
+    ) -> None:
         openai_url = os.environ.get("OPENAI_BASE_URL") or os.environ.get("OPENAI_API_BASE")
         openai_url = checked_url(openai_url) if openai_url else OPENAI_URL
-        self.url = spec.url or openai_url
+        self.url = url or openai_url
         self.label, self.name = str(spec), spec.name
         self.identity = f"{spec.kind}:{spec.name}@{self.url}"
         self.endpoint = origin_of(self.url)
         is_openai = self.endpoint == origin_of(openai_url)
         self._key = _checked_key(spec, key or keys.get(self.endpoint), is_openai)
-        self._chat = connect(spec.name, self.url, self._key, is_openai=is_openai)
+        # Other servers refuse `n`, ignore it or miscount its tokens, by model and release.
+        merges = spec.kind == "vllm" if merge_samples is None else merge_samples
+        self._chat = connect(spec.name, self.url, self._key, is_openai=is_openai, merges=merges)
         profile = self._chat.profile or {}
         self.max_tokens = REASONING_MAX_TOKENS if profile.get("reasoning_output") else MAX_TOKENS
         self._left_out = {"temperature", "top_p"} if profile.get("temperature") is False else set()
@@ -77,7 +86,7 @@ class ServerBackend(Backend):
         while True:
             body = self._body(sampling, cap, logprobs=is_solving)
             try:
-                message = await self._chat.ainvoke(list(turns), config, extra_body=body)
+                message = await self._chat.answer(turns, body, config)
             except Exception as error:
                 failure = classify(error, self._key)
             else:
@@ -128,7 +137,7 @@ class ServerBackend(Backend):
 
 def _checked_key(spec: Spec, key: str | None, is_openai: bool) -> str | None:
     key = (key or (os.environ.get("OPENAI_API_KEY", "") if is_openai else "")).strip()
-    if not key and spec.url is None:
+    if not key and not spec.urls:
         raise InputError(f"{spec} needs a key. Set OPENAI_API_KEY.")
     if not (key.isascii() and key.isprintable()):
         raise InputError(f"The key for {spec} has characters that no key has. Copy it again.")

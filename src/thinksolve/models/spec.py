@@ -18,7 +18,8 @@ _ADDRESS_WITHOUT_SCHEME = re.compile(r"@(localhost|[\w.-]+:\d+|[\w-]+\.[\w.-]+/|
 class Spec:
     kind: str
     name: str
-    url: str | None = None
+    urls: tuple[str, ...] = ()
+    """Several are replicas of one model."""
 
     @classmethod
     def parse(cls, text: str) -> "Spec":
@@ -35,15 +36,22 @@ class Spec:
         if not name.strip() or "://" in name:
             raise InputError(f"The spec names no model. Write {kind}:NAME, then any @URL.")
         if url:
-            return cls(kind, name, checked_url(url[0], needs_v1=kind != "openai"))
+            return cls(kind, name, _addresses(url[0], needs_v1=kind != "openai"))
         if not is_path and _ADDRESS_WITHOUT_SCHEME.search(name):
             raise InputError(f"In '{text}', start the address with http:// or https://.")
         if kind == "vllm":
             raise InputError(f"'{text}' needs an address: {text}@http://localhost:8000/v1.")
-        return cls(kind, name, OLLAMA_URL if kind == "ollama" else None)
+        return cls(kind, name, (OLLAMA_URL,) if kind == "ollama" else ())
 
     def __str__(self) -> str:
-        return f"{self.kind}:{self.name}" + (f"@{self.url}" if self.url else "")
+        return f"{self.kind}:{self.name}" + (f"@{','.join(self.urls)}" if self.urls else "")
+
+
+def _addresses(text: str, *, needs_v1: bool) -> tuple[str, ...]:
+    urls = tuple(checked_url(url.strip(), needs_v1=needs_v1) for url in text.split(","))
+    if len(set(urls)) < len(urls):
+        raise InputError("The spec gives one address twice. Name each replica once.")
+    return urls
 
 
 def checked_url(url: str, *, needs_v1: bool = False) -> str:

@@ -39,8 +39,9 @@ class Batch:
         self._graph, self._inputs, self._account = graph, inputs, account
         self._cast = cast = unattended_cast_of(graph)
         account.on_setup_fault = self._note_setup_fault
-        self._width = cast.caller.concurrency or min(
-            seat.backend.questions_at_once for seat in cast.solvers or cast.seats
+        self._width = min(
+            (cast.caller.concurrency or seat.backend.questions_at_once) * len(seat.replicas)
+            for seat in cast.solvers or cast.seats
         )
         self._running: dict[int, Future[Outcome]] = {}
         self._tasks: set[asyncio.Task[Any]] = set()
