@@ -72,11 +72,11 @@ class Reply(Record):
     cache_write_tokens: int = 0
     mean_logprob: float | None = None
     min_logprob: float | None = None
+    """Over the reply's tokens, where the model reports them."""
     answer_logprob: float | None = None
     """Of the final answer's first token."""
     confidence_digits: dict[str, float] | None = None
     """The chance of each way in which a stated percentage could have begun."""
-    """Over the reply's tokens, where the model reports them."""
 
 
 class Failure(Record):
@@ -167,13 +167,15 @@ class Usage(RoleUsage):
 
     @classmethod
     def of_role(cls, role: str, used: RoleUsage) -> Self:
-        return cls(**dict(used), by_role={role: used})
+        return cls(**vars(used), by_role={role: used})
 
     def __add__(self, other: Usage) -> Usage:
+        if not self.by_role:
+            return other
         by_role = dict(self.by_role)
         for role, used in other.by_role.items():
             by_role[role] = RoleUsage.total([by_role[role], used]) if role in by_role else used
-        return Usage(**dict(RoleUsage.total(by_role.values())), by_role=by_role)
+        return Usage(**vars(RoleUsage.total(by_role.values())), by_role=by_role)
 
 
 class Result(Card, Record):

@@ -70,6 +70,7 @@ def parse_words(text: str) -> Words | None:
     return Words(text) if re.search(r"[^\s.?!*_#$\\(){}\[\]-]", text) else None
 
 
+@lru_cache(maxsize=256)
 def parse_value(text: str) -> Form | None:
     """Parse plain maths as a value; None if it is words, or a value with more said."""
     text = trim(text)

@@ -1,6 +1,7 @@
 """Pick the answer out of a phrase or sentence that says more than the answer."""
 
 import re
+from functools import lru_cache
 
 from thinksolve.answers.equality import same_form
 from thinksolve.answers.forms import Clock, Collection, Expression, Form, Quantity, Words
@@ -76,6 +77,8 @@ _NAME = r"(?:(?:Mrs?|Ms|Dr)\. )?[A-Z][\w'-]*(?: (?:[A-Z][\w'-]*|\d+))*"
 _PRONOUN = re.compile(r"(?:I|We|You|He|She|It|They|There|This|That|The|An?|Both|None|No|Each)\b")
 
 
+# The samples of a question mostly end in the same few words.
+@lru_cache(maxsize=256)
 def read_phrase(text: str, *, enclosed: bool = False) -> Form | None:
     """Read text that a reply marked as its answer."""
     if len(text) > LONGEST_ANSWER:

@@ -20,6 +20,8 @@ _IN_WORDS = re.compile(
     r"|(?:置信度|信心|把握)[是为有:] ?"
     r"(?:百分之[一二三四五六七八九十百]{1,3}|[一二三四五六七八九]成)"
 )
+# Every statement has one of these, and most replies have none.
+_KEYWORD = re.compile("confiden|certain|sure|chance|probability|likelihood|信|把握|确定|肯定")
 _STATEMENTS = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
@@ -48,6 +50,8 @@ _STATEMENTS = [
 
 def take_confidence(text: str) -> tuple[float | None, str]:
     """Return the last confidence stated, from 0 to 1, and the text without any such statement."""
+    if not _KEYWORD.search(text.casefold()):
+        return None, text
     text = _IN_WORDS.sub(_in_digits, text)
     # After a guess or an answer, a line "Probability: 0.7" rates it.
     text = re.sub(r"(?im)^((?:guess|answer): .+\n)probability:", r"\1Confidence:", text)

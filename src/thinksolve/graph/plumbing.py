@@ -3,16 +3,16 @@
 import copy
 import inspect
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-from langchain_core.runnables import RunnableConfig, RunnableLambda
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.graph import END, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Checkpointer, Send
 
-from thinksolve.models.loop import run_awaiting, run_blocking
+from thinksolve.graph.running import Compiled, Step
 from thinksolve.nodes.cast import Cast
 from thinksolve.nodes.state import STORED_RECORDS, Update, Working
 from thinksolve.policy import MAX_SAMPLES
@@ -30,20 +30,11 @@ class CastGraph(StateGraph[Any, None, Any, Any]):
         self._routes: list[tuple[str, Route, list[str]]] = []
 
     def add_step(self, name: str, node: Callable[..., Any], takes: type | None = None) -> None:
-        cast = self.cast
-
         def compute(state: Any) -> Update:
-            return node(cast, state)  # type: ignore[no-any-return]
+            return node(self.cast, state)  # type: ignore[no-any-return]
 
-        def call_blocking(state: Any, config: RunnableConfig) -> Update:
-            return run_blocking(node(cast, state, config))  # type: ignore[no-any-return]
-
-        async def call_awaiting(state: Any, config: RunnableConfig) -> Update:
-            return await run_awaiting(node(cast, state, config))  # type: ignore[no-any-return]
-
-        action: Any = compute
-        if inspect.iscoroutinefunction(node):
-            action = _Step(call_blocking, afunc=call_awaiting, name=name)
+        calls_models = inspect.iscoroutinefunction(node)
+        action: Any = Step(name, partial(node, self.cast)) if calls_models else compute
         self.add_node(name, action, input_schema=takes or self._state)
 
     def add_route(self, source: str, route: Route, targets: list[str]) -> None:
@@ -55,6 +46,7 @@ class CastGraph(StateGraph[Any, None, Any, Any]):
             present = [target for target in targets if target in (*self.nodes, END)]
             self.add_conditional_edges(source, self._bound(route), present)
         compiled = self.compile(checkpointer=_knowing_our_records(saver), name=name)
+        compiled.__class__ = Compiled
         # Left alone, `invoke` runs only a handful of Sends at a time.
         return compiled.with_config(max_concurrency=MAX_SAMPLES)
 
@@ -66,14 +58,6 @@ class CastGraph(StateGraph[Any, None, Any, Any]):
         # LangGraph reads this annotation; without it a route sees only its node's input.
         bound.__annotations__["state"] = self._state
         return bound
-
-
-class _Step(RunnableLambda[Any, Update]):
-    """Serves `invoke` and `ainvoke`, without the source inspection of a plain RunnableLambda."""
-
-    @property
-    def deps(self) -> list[Any]:
-        return []
 
 
 def fan_out(state: Working, count: int, **more: str) -> list[Send]:

@@ -12,6 +12,8 @@ from thinksolve.nodes.state import Update
 from thinksolve.policy import Policy
 from thinksolve.records import Usage
 
+NO_USAGE = Usage()
+
 
 @dataclass(frozen=True)
 class Cast:
@@ -52,7 +54,7 @@ class Cast:
 
 def bookkeeping(*calls: Call) -> Update:
     return {
-        "usage": sum((call.usage for call in calls), Usage()),
+        "usage": sum((call.usage for call in calls), NO_USAGE),
         "failures": [call.failure for call in calls if call.failure],
     }
 

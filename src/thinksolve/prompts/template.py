@@ -96,6 +96,8 @@ def _placeholders(text: str) -> set[str]:
 
 def _fill(text: str, values: Mapping[str, str | None]) -> str:
     """Fill in one pass, so that values stay text. A line with nothing to show is dropped."""
+    if "{" not in text:
+        return text
 
     def value(field: re.Match[str]) -> str:
         return (values.get(field["name"]) or "") if field["name"] else f"{{{field['escaped']}}}"
