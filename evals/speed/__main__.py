@@ -1,0 +1,31 @@
+"""Measure speed as ratios, on an idle machine, and keep them in evals/results/speed.json."""
+
+import argparse
+import json
+import tempfile
+from importlib import import_module
+from pathlib import Path
+
+BENCHMARKS = {
+    "cpu": "client.cpu",
+    "fan-out": "client.fan_out",
+    "throughput": "client.throughput",
+    "engine": "engine.ten_samples",
+    "dspy": "rival.dspy_vote",
+    "start-up": "commands.start_up",
+    "rows": "commands.rows",
+}
+RESULTS = Path(__file__).parents[1] / "results" / "speed.json"
+
+parser = argparse.ArgumentParser(prog="python evals/speed", description=__doc__)
+parser.add_argument("names", nargs="+", choices=BENCHMARKS)
+for name in parser.parse_args().names:
+    module, _, function = BENCHMARKS[name].partition(".")
+    with tempfile.TemporaryDirectory() as folder:
+        ratios = list(getattr(import_module(module), function)(Path(folder)))
+    kept = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
+    for work, ours, baseline, unit in ratios:
+        print(f"{work}: {ours:.4g} {unit} against {baseline:.4g}, or {ours / baseline:.2f}x")
+        figures = {"ours": ours, "baseline": baseline, "ratio": ours / baseline}
+        kept[work] = {key: round(value, 4) for key, value in figures.items()} | {"unit": unit}
+    RESULTS.write_text(json.dumps(kept, indent=2) + "\n")
