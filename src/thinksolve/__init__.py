@@ -9,6 +9,7 @@ if TYPE_CHECKING:
         BudgetReached,
         InputError,
         ModelError,
+        SetupWarning,
         StorageError,
         ThinksolveError,
     )
@@ -16,23 +17,44 @@ if TYPE_CHECKING:
     from thinksolve.graph.explaining import build_explain_graph
     from thinksolve.models.role import Role
     from thinksolve.policy import Policy
-    from thinksolve.records import Example, Explanation, Result
+    from thinksolve.records import (
+        Check,
+        Example,
+        Explanation,
+        Failure,
+        Result,
+        RoleUsage,
+        Sample,
+        Step,
+        Usage,
+        Verdict,
+    )
     from thinksolve.runs.files import run_file
     from thinksolve.runs.summary import RunSummary
+
+    __version__: str
 
 __all__ = [
     "BudgetReached",
     "Calibration",
+    "Check",
     "Example",
     "Explanation",
+    "Failure",
     "InputError",
     "ModelError",
     "Policy",
     "Result",
     "Role",
+    "RoleUsage",
     "RunSummary",
+    "Sample",
+    "SetupWarning",
+    "Step",
     "StorageError",
     "ThinksolveError",
+    "Usage",
+    "Verdict",
     "build_explain_graph",
     "build_graph",
     "run_file",
@@ -42,16 +64,24 @@ __all__ = [
 _HOMES = {
     "BudgetReached": "errors",
     "Calibration": "confidence.calibration",
+    "Check": "records",
     "Example": "records",
     "Explanation": "records",
+    "Failure": "records",
     "InputError": "errors",
     "ModelError": "errors",
     "Policy": "policy",
     "Result": "records",
     "Role": "models.role",
+    "RoleUsage": "records",
     "RunSummary": "runs.summary",
+    "Sample": "records",
+    "SetupWarning": "errors",
+    "Step": "records",
     "StorageError": "errors",
     "ThinksolveError": "errors",
+    "Usage": "records",
+    "Verdict": "records",
     "build_explain_graph": "graph.explaining",
     "build_graph": "graph.answering",
     "run_file": "runs.files",
@@ -60,9 +90,11 @@ _HOMES = {
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
+        if name == "__version__":
+            return import_module("importlib.metadata").version("thinksolve")
         if name not in _HOMES:
             raise AttributeError(f"module 'thinksolve' has no attribute '{name}'")
         return getattr(import_module(f"thinksolve.{_HOMES[name]}"), name)
 
     def __dir__() -> list[str]:
-        return __all__
+        return [*__all__, "__version__"]

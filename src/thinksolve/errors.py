@@ -36,6 +36,10 @@ class AccuracyTooLow(ThinksolveError):
     exit_status = 4
 
 
+class SetupWarning(UserWarning):
+    """The graph works, but not as its settings suggest. Each result repeats the warning."""
+
+
 def did_you_mean(word: str, known: Iterable[str]) -> str:
     """A sentence naming the nearest known word, or all of them if none is near."""
     names = list(known)
@@ -43,3 +47,7 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
     if nearest := get_close_matches(word.lower(), folded, n=1):
         return f"Did you mean '{folded[nearest[0]]}'?"
     return f"Use one of: {', '.join(names)}."
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -11,6 +11,13 @@ def user_path(path: str | Path) -> Path:
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
+def file_or_within(path: str | Path, name: str) -> Path:
+    """The file that a user names, or the one called `name` if they name a folder."""
+    given = user_path(path)
+    # Unlike Path.is_dir, this leaves a path that cannot be used for its reader to explain.
+    return given / name if os.path.isdir(given) else given  # noqa: PTH112
+
+
 def chosen_home() -> Path | None:
     home = os.environ.get("THINKSOLVE_HOME")
     return user_path(home) if home else None

@@ -13,7 +13,7 @@ from types import SimpleNamespace
 import pytest
 
 from thinksolve.datasets.benchmarks import BENCHMARKS, Problem, downloading, load_benchmark, loading
-from thinksolve.errors import InputError
+from thinksolve.errors import InputError, StorageError
 from thinksolve.home import cache_folder
 from thinksolve.records import Question
 
@@ -92,7 +92,7 @@ def test_a_failed_download_leaves_nothing(publisher, files, cause):
 
 def test_a_cache_that_cannot_be_written(publisher, put):
     put("home/cache", "a file in the folder's place")
-    with pytest.raises(InputError, match=r"Cannot write .*THINKSOLVE_HOME"):
+    with pytest.raises(StorageError, match=r"Cannot write .*THINKSOLVE_HOME"):
         load_benchmark("gsm8k")
 
 

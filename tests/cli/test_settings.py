@@ -1,6 +1,10 @@
 from pathlib import Path
 
 import pytest
+import tomlkit
+
+from thinksolve import Policy
+from thinksolve.cli.settings import load_settings
 
 QUESTION = "What is twice 21?"
 
@@ -24,6 +28,12 @@ def test_options_override_the_file_which_overrides_the_defaults(cli, server, mon
     server.requests.clear()
     cli("ask", QUESTION, "--max-tokens", 50)
     assert [request.body["max_tokens"] for request in server.requests] == [50] * 4
+
+
+def test_the_file_can_set_every_field_of_a_policy():
+    policy = Policy(select_ties=False, accept=0.5)
+    Path("thinksolve.toml").write_text(tomlkit.dumps(policy.model_dump()))
+    assert load_settings().chosen_policy() == policy
 
 
 def test_paths_are_relative_to_the_file(cli, server):

@@ -11,6 +11,7 @@ from pathlib import Path
 import click
 import pytest
 
+from thinksolve import __version__
 from thinksolve.cli.commands import thinksolve
 from thinksolve.cli.completion import BENCHMARKS
 from thinksolve.datasets.benchmarks import catalogue
@@ -42,6 +43,7 @@ def test_each_help_has_an_example_that_parses(cli, path):
 
 def test_version(cli):
     assert cli("--version").out == f"thinksolve, version {version('thinksolve')}\n"
+    assert __version__ == version("thinksolve")
 
 
 @pytest.mark.parametrize(

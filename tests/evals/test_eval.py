@@ -163,6 +163,7 @@ def test_a_baseline_warns_only_of_a_fallback_that_was_named(server, caplog):
         ('[[variants]]\nname = "x"\nmethod = "cott"', "Did you mean 'cot'"),
         ('[[variants]]\nname = "x"\n[[variants]]\nname = "x"', "same name"),
         ('[[variants]]\nname = "x"\n[[variants]]\nname = "y"\nsamples = 0', "'samples'"),
+        ("format = 2\nnovelty = true", "Upgrade thinksolve"),
         ("variants = 3", "[[variants]]"),
         ("", "variants"),
     ],

@@ -11,7 +11,8 @@ from thinksolve.evals.exams import Item
 from thinksolve.lepe.building import confidence_labels
 from thinksolve.lepe.folder import Attempt, Experience, Folder
 from thinksolve.lepe.fuzziness import fuzziness
-from thinksolve.lepe.pool import hold_out
+from thinksolve.lepe.pool import set_aside
+from thinksolve.lepe.scores import Forecast, score_method
 from thinksolve.records import Question
 
 
@@ -124,7 +125,7 @@ def test_a_budget_stops_the_collection(cli, server):
 def test_sources_are_pooled_without_repeats_and_held_out_questions_are_never_asked():
     other = labelled([{"question": "what is  0+0?", "answer": "0"}], "other.jsonl")
     solver = Scripted(script=knowing_a_little)
-    lepe.collect([sums(9), other], "out", solver=solver, k=1, test=3, validation=2)
+    lepe.collect([sums(9), other], "out", solver=solver, k=1, hold_out=3, validation=2)
     held = [
         row["question"] for part in ("test", "validation") for row in rows_of(f"out/{part}.jsonl")
     ]
@@ -140,7 +141,7 @@ def test_problems_that_differ_only_in_names_and_numbers_stay_together():
         for thing in ("pens", "hats", "cups")
         for n, name, who in ((5, "Ann", "she"), (9, "Bob", "he"))
     ]
-    rest, held = hold_out([Item(text, Question(text=text), "1") for text in texts], 1, seed=0)
+    rest, held = set_aside([Item(text, Question(text=text), "1") for text in texts], 1, seed=0)
     assert (len(rest), len(held), len({item.id.split()[3] for item in held})) == (4, 2, 1)
 
 
@@ -178,7 +179,7 @@ def test_the_baselines_labels():
     ("changes", "complaint"),
     [
         ({"k": 0}, "'k'"),
-        ({"test": 4}, "leaves none to train on"),
+        ({"hold_out": 4}, "leaves none to train on"),
         ({"solver": ["vllm:a@http://127.0.0.1:1/v1"] * 2}, "one solver"),
         ({"output": "mine"}, "would write over"),
     ],
@@ -204,6 +205,60 @@ def test_a_folder_of_a_later_format_asks_for_an_upgrade_whatever_its_fields():
     Path("collection.json").write_text('{"format": 2, "solvers": []}')
     with pytest.raises(InputError, match="Upgrade"):
         lepe.build(".")
+
+
+@pytest.mark.parametrize(
+    ("command", "file"),
+    [
+        (["collect", "questions.jsonl", "-o", "out"], "collection.json"),
+        (["train", "out", "--base", "org/model"], "model/thinksolve.json"),
+        (["train", "out", "--base", "org/model"], "model/training.json"),
+        (["eval", "out", "--method", "constant"], "eval/lepe.json"),
+    ],
+)
+def test_no_stage_writes_over_a_later_format(cli, server, command, file):
+    lepe.collect(sums(), "out", solver=Scripted(script=knowing_a_little), k=1, hold_out=1)
+    lepe.build("out")
+    later = Path("out", file)
+    later.parent.mkdir(exist_ok=True)
+    later.write_text('{"format": 2}')
+    ran = cli("lepe", *command, *([] if "train" in command else ["--solver", server.spec()]))
+    assert (ran.status, server.requests, later.read_text()) == (2, [], '{"format": 2}')
+    assert f"A newer thinksolve wrote {later}" in ran.err
+
+
+def test_files_are_read_with_the_arguments_of_run_file():
+    for name, numbers in {"seen.csv": range(3), "new.csv": range(4, 8)}.items():
+        Path(name).write_text("".join(f"{n}|What is {n} + 0?\n" for n in numbers))
+    given = {"columns": {"question": "2", "gold": "1"}, "separator": "|", "header": False}
+    given["solver"] = Scripted(script=knowing_a_little)
+    lepe.collect("seen.csv", "out", k=1, **given)
+    report = lepe.evaluate("out", test="new.csv", methods=["constant"], **given)
+    assert (report.base_rate, report.methods["constant"].accuracy) == (pytest.approx(1 / 3), 1)
+    assert lepe.LepeReport.load("out/eval") == report
+
+
+def test_r_has_ten_bins_and_r_5_has_five_as_in_a_report():
+    marks = {0.05: False, 0.15: True, 0.85: True, 0.95: True}
+    cases = [Forecast(id=str(p), confidence=p, correct=right) for p, right in marks.items()]
+    scores = score_method("model", cases, seed=0)
+    assert (scores.r, scores.r_5) == pytest.approx((0.6445, 1), abs=1e-3)
+    assert (scores.ece, scores.ece_5) == pytest.approx((0.275, 0.25))
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "It is 0.\nThe answer is 0.\nMy confidence is 90%.",
+        "It is 0.\n**My confidence is 90%.**\nThe answer is 0.",
+        "It is 0.\nI am 90% sure. The answer is 0.",
+        "It is 0.\nThe answer is 0. My confidence is 90%.",
+    ],
+)
+def test_a_replys_own_confidence_leaves_no_trace_in_its_row(reply):
+    lepe.collect(sums(1), "out", solver=Scripted(script=reply), k=1)
+    (row,) = rows_of(lepe.build("out").path)
+    assert row["messages"][-1]["content"] == "It is 0.\nThe answer is 0.\nMy confidence is 100.0%."
 
 
 def test_a_setup_warning_is_one_line(cli, server):

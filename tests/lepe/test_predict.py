@@ -147,10 +147,7 @@ def test_eval_scores_each_method_on_unseen_questions(collected, caplog):
     }
     own = report["methods"]["lepe"]
     assert (own["cases"][0]["confidence"], own["cases"][0]["correct"]) == (0.9, True)
-    assert (own["above_threshold"]["acc_t"]["value"], own["above_threshold"]["dp"]["value"]) == (
-        1,
-        0.5,
-    )
+    assert (own["above_t"]["acc_t"]["value"], own["above_t"]["dp"]["value"]) == (1, 0.5)
     assert report["brier_above_lepe"]["constant"]["low"] == pytest.approx(0.24)
     assert report["out_of_domain"][0]["methods"]["lepe"]["questions"] == 4
     assert "2 questions match training ones" in caplog.text

@@ -5,11 +5,13 @@ from pathlib import Path
 
 import pytest
 from langchain_openai import ChatOpenAI
+from pydantic import Field, create_model
 from support.server import error
 
 from thinksolve import InputError, Policy, Role, build_graph
 from thinksolve.models.backend import Sampling
 from thinksolve.models.caller import call_key
+from thinksolve.models.custom import CustomBackend
 from thinksolve.prompts.template import Turn
 from thinksolve.records import Reply
 from thinksolve.store import schema
@@ -59,6 +61,38 @@ def test_a_users_own_model_is_known_by_its_settings_and_not_by_its_key(server):
 
     assert [stored(), stored(api_key="b"), stored(temperature=0.2)] == [0, 3, 0]
     assert stored(base_url=server.url.replace("v1", "v2")) == 0
+
+
+def release_of_chat_openai(module, **fields):
+    return create_model("ChatOpenAI", __base__=ChatOpenAI, __module__=module, **fields)
+
+
+def identity(kind=ChatOpenAI, **settings):
+    return CustomBackend(kind(**{"model": "m", "api_key": "unused", **settings})).identity
+
+
+def test_upgrading_langchain_keeps_the_replies_of_a_users_own_model(monkeypatch):
+    before = identity(temperature=0.2)
+    monkeypatch.setattr("langchain_core.version.VERSION", "99.0.0")
+    later = release_of_chat_openai(
+        "langchain_openai", mood=(str, "calm"), hints=(list, Field(default_factory=list))
+    )
+    assert identity(later, temperature=0.2, tags=["a"], profile={"max_input_tokens": 9}) == before
+
+
+def test_models_that_differ_only_in_a_default_do_not_share_replies():
+    theirs = release_of_chat_openai("langchain_openai", mood=(str | None, "calm"))
+    from_the_environment = release_of_chat_openai(
+        "langchain_openai", mood=(str, Field(default_factory=lambda: "tired"))
+    )
+    ours = [release_of_chat_openai("mine", mood=(str, mood)) for mood in ("glad", "sad")]
+    identities = [
+        identity(theirs),
+        identity(theirs, mood="cross"),
+        identity(theirs, mood=None),
+        *map(identity, [from_the_environment, *ours]),
+    ]
+    assert len(set(identities)) == len(identities)
 
 
 def test_failures_are_not_stored(server):

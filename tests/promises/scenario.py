@@ -11,6 +11,7 @@ from support.server import doubling
 from thinksolve import Policy, build_graph
 from thinksolve.cli.chat import conversations
 from thinksolve.confidence import calibration
+from thinksolve.evals import suite
 from thinksolve.evals.reports import report
 from thinksolve.lepe import folder, scores
 from thinksolve.models import tuned
@@ -19,7 +20,7 @@ from thinksolve.store.schema import MIGRATIONS
 
 SAMPLES = Path(__file__).with_name("samples")
 
-# Today's version of each format. The last three have no number, so they can only gain fields.
+# Today's version of each format. The last two have no number, so they can only gain fields.
 VERSIONS = {
     "store": len(MIGRATIONS),
     "conversations": conversations.FORMAT,
@@ -30,7 +31,7 @@ VERSIONS = {
     "lepe": folder.FORMAT,
     "lepe-model": tuned.FORMAT,
     "lepe-report": scores.FORMAT,
-    "suite": 1,
+    "suite": suite.FORMAT,
     "output": 1,
     "recording": 1,
 }
@@ -63,13 +64,10 @@ def calibrated_answers(file):
 
 
 class Witness(BaseChatModel):
-    """A model that the store knows by its name alone, whatever LangChain adds to its base."""
+    """A user's own model, which the store must know whatever LangChain adds to its base."""
 
     model: str = "witness"
     calls: int = 0
-
-    def __iter__(self):
-        yield "model", self.model
 
     @property
     def _llm_type(self):

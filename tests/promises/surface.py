@@ -161,6 +161,7 @@ def _python(types):
             else:
                 yield f"{subject} is the class {types.alternatives(thing)[0]}"
                 yield _requires(subject, _required_fields(thing))
+    yield f"thinksolve.__version__: {type(thinksolve.__version__).__name__}"
     for function in (evals.evaluate, evals.calibrate, evals.tune):
         names = _further_arguments(function)
         yield from (f"thinksolve.evals.{function.__name__}({name})" for name in names)
@@ -261,6 +262,7 @@ def _names():
         ("model kind", KINDS),
         ("output column", RESULT_COLUMNS),
         ("served assistant", served),
+        ("served graph", served.values()),
     ):
         yield from (f"{kind} {name}" for name in names)
 

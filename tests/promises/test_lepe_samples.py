@@ -7,8 +7,6 @@ from promises.opening import assert_whole, opens, read_json, read_lines
 from thinksolve import Policy, Role, build_graph, lepe
 from thinksolve.lepe.folder import Folder
 from thinksolve.lepe.pool import wording_of
-from thinksolve.lepe.publishing import Trained
-from thinksolve.lepe.scores import LepeReport
 from thinksolve.lepe.training import _fingerprint
 from thinksolve.models.tuned import as_trained
 from thinksolve.records import Question
@@ -50,8 +48,9 @@ def test_a_model_is_prompted_as_it_was_trained(sample, server):
 def test_a_model_still_knows_its_training_and_its_questions(sample):
     """With another fingerprint, its checkpoints would be refused and the model written anew."""
     stored, folder = read_json(sample / "model" / "training.json"), Folder.at(sample)
-    trained = Trained(**stored, model=sample / "model", adapter=None)
+    trained = lepe.Trained(**stored, model=sample / "model", adapter=None)
     assert_whole(trained, stored)
+    assert stored["format"] == int(sample.name)
     assert _fingerprint(trained.recipe, folder.training_rows("lepe")) == trained.fingerprint
     questions = [Question(text=f"What is twice {number}?") for number in (2, 3, 5)]
     assert folder.trained_wordings() == set(map(wording_of, questions))
@@ -65,6 +64,6 @@ def test_a_word_problem_keeps_the_digest_that_holds_it_out_of_tests():
 
 @opens("lepe-report")
 def test_a_report_is_still_what_evaluate_returns(sample):
-    report = LepeReport.model_validate_json((sample / "lepe.json").read_bytes())
+    report = lepe.LepeReport.load(sample)
     assert_whole(report, read_json(sample / "lepe.json"))
     assert (report.base_rate, report.methods["constant"].brier) == (0.75, 0.0625)

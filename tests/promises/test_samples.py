@@ -28,6 +28,8 @@ from thinksolve.cli.settings import load_settings
 from thinksolve.confidence.evidence import evidence_of
 from thinksolve.evals import Report, evaluate
 from thinksolve.evals.suite import Suite
+from thinksolve.runs.batch import cast_of
+from thinksolve.runs.purse import _run_key
 from thinksolve.store.calls import CallStore
 
 
@@ -86,6 +88,17 @@ def test_a_servers_reply_is_stored_under_the_same_key(server, kind, settings, wr
     graph.invoke({"question": "twice 2"})
     described = f'["{spec}", [["user", "\\u00e9 twice 2"]], {{{written}}}, 0]'
     assert CallStore("s.db").get(hashlib.sha256(described.encode()).hexdigest()) is not None
+
+
+def test_a_stopped_runs_spending_is_stored_under_the_same_key(server):
+    solver = Role(server.spec(), prompt="{question}")
+    graph = build_graph(solver, selector="none", policy=Policy(think="off", verify="off"))
+    described = (
+        f'["a run", [{{"think": "off", "verify": "off"}}], [["{server.spec()}", '
+        '{"max_tokens": 4096, "temperature": 0.7}, '
+        '{"without_plan": [[["user", "{question}"]], []]}]]]'
+    )
+    assert _run_key("a run", [cast_of(graph)]) == hashlib.sha256(described.encode()).hexdigest()
 
 
 @opens("conversations")
@@ -258,3 +271,18 @@ def test_a_recording_replays_every_sample(sample):
     assert [[one.text for one in case.samples] for case in run.cases] == texts
     marks = [(case.id, case.answer, case.mark) for case in run.cases]
     assert marks == [("q1", "2", "right"), ("q2", "4", "right"), ("q3", "7", "wrong")]
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "file", "text"),
+    [
+        ("eval", ".", "report.json", '{"format": 2}'),
+        ("calibrate", "cal.json", "cal.json", '{"format": 2}'),
+        ("tune", "tuned.toml", "tuned.toml", "format = 2"),
+    ],
+)
+def test_a_later_format_is_not_written_over(server, cli, command, output, file, text):
+    Path(file).write_text(text)
+    ran = cli(command, write_labelled(range(20)), "-o", output, *SETUP)
+    assert (ran.status, server.requests, Path(file).read_text()) == (2, [], text)
+    assert "Upgrade thinksolve" in ran.err

@@ -108,7 +108,7 @@ def recording():
 
 def lepe_folder():
     labelled = write_labelled(range(1, 7))
-    lepe.collect(labelled, ".", solver="openai:small", k=2, test=3, store="none")
+    lepe.collect(labelled, ".", solver="openai:small", k=2, hold_out=3, store="none")
     lepe.build(".")
     return ["collection.json", "experience.jsonl", "train.jsonl", "test.jsonl"]
 

@@ -102,7 +102,7 @@ def test_the_small_copy_keeps_the_figures_and_none_of_the_text(make, tmp_path):
         (b'{"format": 1}', "damaged at thinksolve"),
         (b"[1]", "not a report"),
         (b"\xff{", "not a report"),
-        (None, "cannot be read"),
+        (None, "Cannot read the report"),
     ],
 )
 def test_an_unusable_file_is_refused(tmp_path, content, complaint):

@@ -1,4 +1,5 @@
 import random
+from dataclasses import make_dataclass
 
 import pytest
 from support.files import ONE_CALL, answers_in, number_in, read_rows, right_answers, write_questions
@@ -6,6 +7,7 @@ from support.scripted import answering
 from support.server import DROP, Say, doubling
 
 from thinksolve import BudgetReached, InputError, Policy, Role, build_graph, run_file
+from thinksolve.models.backend import Sampling
 
 pytestmark = pytest.mark.usefixtures("quick_retries")
 
@@ -45,6 +47,18 @@ def test_the_budget_holds_over_restarts_and_a_higher_one_pays_only_for_the_rest(
     ran = run("--budget", 1.20, "--max-tokens", 200)
     assert (ran.status, ran.billed, answers_in("out.jsonl")) == (0, 1.2, right_answers(6))
     assert run("--budget", 0, "--max-tokens", 200).status == 0
+
+
+def test_a_release_with_more_settings_remembers_what_a_run_spent(run, monkeypatch):
+    class LaterPolicy(Policy):
+        novelty: int = 3
+
+    assert run("--budget", 0.50, "--max-tokens", 200).billed == 0.4
+    later = make_dataclass("Later", [("min_p", float, None)], bases=(Sampling,), frozen=True)
+    monkeypatch.setattr("thinksolve.models.seat.Sampling", later)
+    monkeypatch.setattr("thinksolve.cli.settings.Policy", LaterPolicy)
+    ran = run("--budget", 0.50, "--max-tokens", 200)
+    assert (ran.status, ran.billed) == (3, 0.4)
 
 
 def test_a_reply_that_the_budget_cut_short_is_neither_an_answer_nor_stored(run):

@@ -168,8 +168,27 @@ def test_python_runs_a_file_and_reports_progress(server):
     by_rows = {step.finished: step for step in seen}
     assert list(by_rows) == [0, 1, 2]
     assert by_rows[1].projected_cost == pytest.approx(summary.spent) == pytest.approx(8 * 0.0003)
-    with pytest.raises(InputError, match="Did you mean 'question'"):
-        run_file(graph, "in.csv", "out.jsonl", columns={"questoin": "Frage"})
+
+
+@pytest.mark.parametrize(
+    ("columns", "complaint"),
+    [
+        ({"questoin": "Frage"}, "Did you mean 'question'"),
+        ({1: "Frage"}, "No column is '1'"),
+        ({"question": ["Frage"]}, "'question' should be a valid string"),
+        ({"choices": 2.5}, "'choices' should be a valid list"),
+        (["question"], "Columns map a purpose"),
+    ],
+)
+def test_columns_that_cannot_be_used_are_refused(server, columns, complaint):
+    with pytest.raises(InputError, match=complaint):
+        run_file(build_graph(server.spec()), write_questions(1), "out.jsonl", columns=columns)
+
+
+def test_a_path_may_begin_with_a_tilde(server, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    run_file(build_graph(server.spec()), f"~/{write_questions(1)}", "~/out.jsonl")
+    assert answers_in("out.jsonl") == right_answers(1)
 
 
 def test_the_progress_line_gives_rows_rate_time_left_and_money(run, monkeypatch):

@@ -11,9 +11,9 @@ from langgraph.types import Checkpointer
 
 from thinksolve.cli.settings import Settings
 from thinksolve.cli.terminal import err, note, warn
-from thinksolve.errors import InputError
+from thinksolve.errors import InputError, SetupWarning
 from thinksolve.graph.answering import build_graph
-from thinksolve.graph.casting import SetupWarning, solver_roles
+from thinksolve.graph.casting import solver_roles
 from thinksolve.graph.explaining import build_explain_graph
 from thinksolve.home import user_path
 from thinksolve.models.role import Role

@@ -6,8 +6,8 @@ from typing import Any
 from rich.text import Text
 
 from thinksolve.cli.display import named
-from thinksolve.cli.terminal import counted, err, plain, warn
-from thinksolve.errors import InputError
+from thinksolve.cli.terminal import err, plain, warn
+from thinksolve.errors import InputError, counted
 from thinksolve.records import Question
 
 

@@ -6,9 +6,9 @@ from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from thinksolve.cli.terminal import counted, dollars, is_unicode, plain, warn
+from thinksolve.cli.terminal import dollars, is_unicode, plain, warn
 from thinksolve.confidence.doubt import basis_of
-from thinksolve.errors import ModelError
+from thinksolve.errors import ModelError, counted
 from thinksolve.records import Check, Explanation, Question, Result, Usage
 
 JUDGEMENTS = {True: "passed", False: "failed", None: "unknown"}

@@ -7,8 +7,8 @@ from thinksolve.cli.progress import watching_a_run
 from thinksolve.cli.report_tables import show_report
 from thinksolve.cli.settings import load_settings
 from thinksolve.cli.taking import take, take_file_options
-from thinksolve.cli.terminal import counted, out, warn
-from thinksolve.errors import AccuracyTooLow, InputError, ModelError
+from thinksolve.cli.terminal import out, warn
+from thinksolve.errors import AccuracyTooLow, InputError, ModelError, counted
 from thinksolve.evals import Report, evaluate
 
 

@@ -7,8 +7,8 @@ import click
 from rich.table import Table
 
 from thinksolve.cli.settings import load_settings
-from thinksolve.cli.terminal import counted, dollars, note, out, plain
-from thinksolve.errors import InputError, did_you_mean
+from thinksolve.cli.terminal import dollars, note, out, plain
+from thinksolve.errors import InputError, counted, did_you_mean
 from thinksolve.home import user_path
 from thinksolve.prompts.library import BUILT_IN
 from thinksolve.store.calls import CallStore, ModelTotals

@@ -10,28 +10,26 @@ from thinksolve.cli.progress import TrainingProgress, watching_a_run
 from thinksolve.cli.report_tables import across
 from thinksolve.cli.settings import Settings, load_settings
 from thinksolve.cli.taking import take, take_file_options
-from thinksolve.cli.terminal import counted, out, plain, show_library_messages, warn
-from thinksolve.errors import InputError, ModelError
+from thinksolve.cli.terminal import out, plain, show_library_messages, warn
+from thinksolve.errors import InputError, ModelError, counted
 from thinksolve.lepe.folder import Folder
 from thinksolve.lepe.page import table_of
 from thinksolve.models.role import Role
 
 
-def collect(sources: Sequence[str], output: str, hold_out: int, **options: Any) -> int:
-    own = ("k", "rewriter", "plan_share", "fuzziness", "validation", "split", "limit", "data_dir")
-    given = take(options, *own)
+def collect(sources: Sequence[str], output: str, **options: Any) -> int:
+    given = take(options, "k", "rewriter", "plan_share", "fuzziness", "hold_out", "validation")
+    given |= take(options, "split", "limit", "data_dir") | take_file_options(options)
     sampling = {
         name: value for name in ("top_k", "top_p") if (value := options.pop(name)) is not None
     }
-    file_options = take_file_options(options)
     settings = load_settings(**options)
     arguments = graph_arguments(settings)
     solvers = [Role(**dict(role) | sampling) for role in arguments["solver"]]
     with _watching(settings) as common:
         summary = lepe.collect(
-            sources, output, solver=solvers, thinker=arguments["thinker"], test=hold_out,
-            file_options=file_options, **given, **common,
-        )  # fmt: skip
+            sources, output, solver=solvers, thinker=arguments["thinker"], **given, **common
+        )
     experience = Folder.at(output).experience()
     attempts = [attempt for each in experience for attempt in each.attempts]
     unread = sum(attempt.outcome != "ok" for attempt in attempts)
@@ -89,14 +87,13 @@ def evaluate(folder: str, output: str | None, served: Sequence[str], **options: 
     if not all(method and spec for method, _, spec in pairs):
         raise InputError("--served must be written METHOD=SPEC, such as lepe=vllm:tuned@URL.")
     given = take(options, "test", "out_of_domain", "methods", "limit", "data_dir")
-    file_options = take_file_options(options)
+    given |= take_file_options(options)
     settings = load_settings(**options)
     with _watching(settings) as common:
         # A solver in thinksolve.toml is more likely the trained model than its base.
         report = lepe.evaluate(
             folder, output, solver=options["solver"] or None, max_tokens=settings.max_tokens,
-            served={method: spec for method, _, spec in pairs}, file_options=file_options,
-            **given, **common,
+            served={method: spec for method, _, spec in pairs}, **given, **common,
         )  # fmt: skip
     for place, exam in enumerate(report.exams):
         questions = counted(next(iter(exam.methods.values())).questions, "question")

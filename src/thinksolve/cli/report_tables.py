@@ -9,7 +9,8 @@ from rich.console import Group, RenderableType
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from thinksolve.cli.terminal import counted, plain
+from thinksolve.cli.terminal import plain
+from thinksolve.errors import counted
 from thinksolve.evals.reports import Report, Run
 from thinksolve.evals.reports.cells import Cell, Table
 from thinksolve.evals.reports.comparisons import group_runs

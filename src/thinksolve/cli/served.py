@@ -1,6 +1,7 @@
 """The graph that `langgraph.json` names, set up by the thinksolve.toml of the working folder.
 
 Importing this builds it, which LangGraph's server does once and away from its event loop.
+Users' own files name `thinksolve.cli.served:graph`, so it cannot move.
 """
 
 from thinksolve.cli.assembly import answering_graph, warm_up

@@ -8,18 +8,18 @@ from typing import Any, Literal
 from pydantic import Field, PrivateAttr, field_validator
 
 from thinksolve.checked import Checked
+from thinksolve.checked.formats import take_format
 from thinksolve.confidence.calibration import Calibration
 from thinksolve.errors import InputError
 from thinksolve.home import default_store, user_path
 from thinksolve.models.prices import checked_prices
-from thinksolve.models.role import Role
+from thinksolve.models.role import ROLES, Role
 from thinksolve.policy import SETTINGS_FORMAT, Policy, ThinkMode, VerifyMode, WhenUnsure
 from thinksolve.prompts.library import names_a_file
 
 DEFAULT_CONFIG = Path("thinksolve.toml")
 
 _PATH_KEYS = ("store", "prompts", "examples", "calibration", "lepe")
-_ROLE_KEYS = ("solver", "thinker", "verifier", "selector", "fallback")
 _INSTEAD_OF_A_MODEL = {"selector": ("none", "human"), "fallback": ("none",)}
 _MERGED_KEYS = ("price", "key_env")
 
@@ -34,6 +34,7 @@ class Settings(Checked):
     samples: int | None = None
     stop_lead: int | None = None
     threshold: float | None = None
+    select_ties: bool | None = None
     think: ThinkMode | None = None
     verify: VerifyMode | None = None
     accept: float | None = None
@@ -122,7 +123,7 @@ def _makes_a_promise(given: Settings) -> bool:
 def _read_config(path: Path) -> Settings:
     try:
         values = _underscored(tomllib.loads(path.read_text(encoding="utf-8-sig")))
-        _check_format(values.pop("format", SETTINGS_FORMAT))
+        take_format(values, SETTINGS_FORMAT)
         settings = Settings(**_with_paths_from(path.parent, values))
         settings.chosen_policy()
     except OSError as error:
@@ -134,20 +135,12 @@ def _read_config(path: Path) -> Settings:
     return settings
 
 
-def _check_format(found: object) -> None:
-    if found not in range(1, SETTINGS_FORMAT + 1):
-        raise InputError(
-            f"This thinksolve reads settings of format {SETTINGS_FORMAT}, and these have another. "
-            "Upgrade thinksolve."
-        )
-
-
 def _with_paths_from(folder: Path, values: dict[str, Any]) -> dict[str, Any]:
     """A path in a settings file means the same from any working folder."""
     for key in _PATH_KEYS:
         if isinstance(values.get(key), str) and values[key] != "none":
             values[key] = str(folder / user_path(values[key]))
-    for key in _ROLE_KEYS:
+    for key in ROLES:
         for role in values[key] if isinstance(values.get(key), list) else [values.get(key)]:
             if isinstance(role, dict) and names_a_file(prompt := str(role.get("prompt"))):
                 role["prompt"] = folder / user_path(prompt)

@@ -8,8 +8,8 @@ from thinksolve.cli.assembly import answering_graph, warm_up
 from thinksolve.cli.progress import RunProgress, describe_spending
 from thinksolve.cli.settings import load_settings
 from thinksolve.cli.taking import take_file_options
-from thinksolve.cli.terminal import counted, dollars, note, out, plain, show_library_messages, warn
-from thinksolve.errors import InputError, ModelError
+from thinksolve.cli.terminal import dollars, note, out, plain, show_library_messages, warn
+from thinksolve.errors import InputError, ModelError, counted
 from thinksolve.nodes.cast import Cast
 from thinksolve.runs.batch import cast_of
 from thinksolve.runs.files import run_file

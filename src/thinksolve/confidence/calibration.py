@@ -6,8 +6,9 @@ from math import ceil, log, tanh
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import ConfigDict, Field, JsonValue, ValidationError, field_validator
+from pydantic import ConfigDict, Field, JsonValue, field_validator
 
+from thinksolve.checked.formats import load_record
 from thinksolve.confidence.evidence import NAMES, Evidence
 from thinksolve.errors import InputError
 from thinksolve.home import user_path
@@ -147,29 +148,8 @@ class Calibration(_Finite):
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
-        try:
-            data = json.loads(user_path(path).read_bytes())
-        except OSError as error:
-            raise InputError(
-                f"Cannot read the calibration {path}: {error.strerror}. "
-                "'thinksolve calibrate' writes one."
-            ) from None
-        except (ValueError, RecursionError):
-            data = None
-        if not (isinstance(data, dict) and {"format", "fingerprint"} <= data.keys()):
-            raise InputError(f"{path} is not a calibration. Give a file that 'calibrate' wrote.")
-        if isinstance(data["format"], int) and data["format"] > FORMAT:
-            raise InputError(
-                f"The calibration {path} has format {data['format']}, and this thinksolve reads "
-                f"format {FORMAT}. Upgrade thinksolve."
-            )
-        try:
-            return cls.model_validate(data)
-        except ValidationError as error:
-            place = ".".join(map(str, error.errors()[0]["loc"]))
-            raise InputError(
-                f"The calibration {path} is damaged at {place}. Calibrate again."
-            ) from None
+        fix = "'thinksolve calibrate' writes one."
+        return load_record(cls, user_path(path), "calibration", fix)
 
 
 def _follows_its_role(name: str, saved: Calibration, now: Mapping[str, JsonValue]) -> bool:

@@ -1,4 +1,4 @@
-"""A user's text and counts, as errors and notes show them."""
+"""A user's text, as errors and notes show it."""
 
 _MOST_LISTED = 20
 
@@ -12,7 +12,3 @@ def brief(text: str, limit: int = 40) -> str:
 def listed(names: list[str]) -> str:
     shown, rest = names[:_MOST_LISTED], names[_MOST_LISTED:]
     return ", ".join(map(brief, shown)) + (f" and {len(rest):,} more" if rest else "")
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from thinksolve.datasets.saving import write_whole
+from thinksolve.datasets.saving import make_folder, replace_files
 from thinksolve.datasets.table import Row, Table
-from thinksolve.errors import InputError, StorageError
+from thinksolve.errors import InputError
 from thinksolve.records import Question, Sample
 
 
@@ -30,12 +30,8 @@ def write_recording(
     """Write each (id, question, gold, samples), gzipped if the name ends in .gz."""
     lines = "".join(json.dumps(_line(*each), ensure_ascii=False) + "\n" for each in questions)
     data = lines.encode(errors="replace")
-    try:
-        write_whole(path, gzip.compress(data, mtime=0) if path.suffix == ".gz" else data)
-    except OSError as error:
-        raise StorageError(
-            f"Cannot write {path}: {error.strerror}. Choose another path, or make room."
-        ) from error
+    make_folder(path.parent)
+    replace_files({path: gzip.compress(data, mtime=0) if path.suffix == ".gz" else data})
 
 
 def _line(name: str, question: Question, gold: str, samples: Sequence[Sample]) -> dict[str, Any]:

@@ -10,9 +10,9 @@ from thinksolve.datasets.cells import Cell, Formatted, Unusable, is_blank, text_
 from thinksolve.datasets.choices import filled_options, read_choices, without_labels
 from thinksolve.datasets.formats.grid import Grid
 from thinksolve.datasets.layout import Layout
-from thinksolve.datasets.messages import brief, counted
+from thinksolve.datasets.messages import brief
 from thinksolve.datasets.table import Row
-from thinksolve.errors import InputError
+from thinksolve.errors import InputError, counted
 from thinksolve.records import Question, valid_unicode
 
 _TERMINAL_DEBRIS = re.compile(r"\x1b\[[0-9;]*m|\x00")

@@ -6,14 +6,15 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from thinksolve.confidence.calibration import Calibration, Scores
+from thinksolve.checked.formats import check_replaceable
+from thinksolve.confidence.calibration import FORMAT, Calibration, Scores
 from thinksolve.confidence.doubt import is_vetoed
 from thinksolve.confidence.evidence import evidence_of
 from thinksolve.confidence.reliability import Forecast, auroc, bin_forecasts, brier, ece
+from thinksolve.datasets.saving import replace_files
 from thinksolve.errors import InputError
 from thinksolve.evals.labelled import FEWEST_QUESTIONS, LabelledRun
 from thinksolve.evals.reports.correctness import AnswerKey
-from thinksolve.evals.saving import replace_files
 from thinksolve.graph.answering import build_graph
 from thinksolve.graph.fingerprint import fingerprint_of
 from thinksolve.runs.batch import cast_of
@@ -42,12 +43,14 @@ def calibrate(
     if max_error is not None and not (isinstance(max_error, float) and 1e-6 <= max_error < 1):
         raise InputError("The highest error rate is a fraction above 0 and below 1, such as 0.05.")
     run = LabelledRun.of(source, output, ".json", arguments)
+    if run.output:
+        check_replaceable(run.output, FORMAT)
     if max_error is not None and run.arguments["policy"].when_unsure == "answer":
         log.warning("This policy never abstains. To keep a promise, set when_unsure to 'act'.")
     graph = build_graph(**_always_answering(run.arguments))
     results, policy = run.results(graph), run.arguments["policy"]
 
-    # scikit-learn takes a second to import, which no other command should pay.
+    # SciPy is slow to import, which no other command should pay.
     from thinksolve.confidence.fitting import Labelled, fit, fit_with_promise, held_out_forecasts
 
     labelled, raw = [], []

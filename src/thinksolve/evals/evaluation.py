@@ -7,12 +7,12 @@ from typing import Any
 from langchain_core.runnables import Runnable
 
 from thinksolve.datasets.recordings import write_recording
+from thinksolve.datasets.saving import make_folder
 from thinksolve.errors import InputError
 from thinksolve.evals.arguments import GRAPH_ARGUMENTS, check_arguments, listed
 from thinksolve.evals.exams import load_exam
 from thinksolve.evals.reports import Report, Task
 from thinksolve.evals.running import finished_questions, run_trials
-from thinksolve.evals.saving import make_folder
 from thinksolve.evals.suite import Dataset, Suite, Variant
 from thinksolve.evals.trials import Trial
 from thinksolve.home import user_path

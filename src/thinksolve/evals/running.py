@@ -6,10 +6,11 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from thinksolve.checked.formats import check_replaceable
 from thinksolve.errors import InputError
 from thinksolve.evals.asking import ask_all
 from thinksolve.evals.reports import Report, Run
-from thinksolve.evals.reports.report import JSON_NAME
+from thinksolve.evals.reports.report import FORMAT, JSON_NAME
 from thinksolve.evals.trials import Trial
 from thinksolve.records import Explanation, Result
 from thinksolve.runs.locking import sole_run
@@ -31,6 +32,7 @@ def run_trials(
     with ExitStack() as held:
         if folder:
             held.enter_context(sole_run(folder / JSON_NAME))
+            check_replaceable(folder / JSON_NAME, FORMAT)
         name = f"eval {title} -> {folder and folder.resolve()}"
         purse = Purse(name, [trial.cast for trial in trials], budget)
         for seat in (seat for trial in trials for seat in trial.cast.seats):

@@ -9,14 +9,15 @@ from typing import Any, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from thinksolve.checked import Checked
+from thinksolve.checked.formats import take_format
 from thinksolve.errors import InputError, did_you_mean
 from thinksolve.evals.methods import METHODS
 from thinksolve.evals.reports import Task
 from thinksolve.graph.casting import solver_roles
-from thinksolve.models.role import Role
+from thinksolve.models.role import ROLES, Role
 from thinksolve.policy import Policy, ThinkMode, VerifyMode
 
-ROLES = ("solver", "thinker", "verifier", "selector", "fallback")
+FORMAT = 1
 
 _NO_MODEL = ("none", "human")
 _SAMPLING = {"temperature", "top_p", "top_k"}
@@ -101,6 +102,7 @@ class Suite(Checked):
     def read(cls, path: Path) -> Suite:
         try:
             values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+            take_format(values, FORMAT)
             shared, variants = values.pop("every_variant", {}), values.get("variants", [])
             values["variants"] = [{**shared, **variant} for variant in variants]
             return cls(**{"title": path.stem, **values})

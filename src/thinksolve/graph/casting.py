@@ -10,7 +10,7 @@ from typing import Any
 
 from thinksolve.answers.reading import read_reply
 from thinksolve.confidence.calibration import Calibration
-from thinksolve.errors import InputError
+from thinksolve.errors import InputError, SetupWarning
 from thinksolve.graph.fingerprint import fingerprint_of
 from thinksolve.models.caller import Caller
 from thinksolve.models.role import ModelLike, Role
@@ -28,10 +28,6 @@ ExampleLike = Example | Mapping[str, Any]
 Solvers = ModelLike | Sequence[ModelLike] | None
 
 GREEDY_WARNING = "Solvers at temperature 0 write copies of one sample, so agreement means little."
-
-
-class SetupWarning(UserWarning):
-    """The graph works, but not as its settings suggest. Each result repeats the warning."""
 
 
 def cast_for_answering(
@@ -144,6 +140,9 @@ class _Director:
         other: Mapping[str, str] | None = None,
     ) -> Seat:
         """Seat a role with a template for each of its uses. Its own prompt replaces the main."""
+        if role.merge_samples is None and self.policy.stop_lead is not None:
+            # This policy can do without a slow sample, but a merged wave would wait for it.
+            role = role.model_copy(update={"merge_samples": False})
         solves = all(file.startswith("solve") for file in main.values())
         if solves and (trained := as_trained(role)):
             # It is prompted as it was trained, with no examples.

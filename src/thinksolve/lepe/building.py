@@ -1,5 +1,6 @@
 """From experience to training rows, for LePe and for the two baselines that are trained."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from random import Random
@@ -24,6 +25,9 @@ from thinksolve.records import Record
 CONFIDENCE_OPENING = "My confidence is "
 SMALLEST_SUBSET = 20
 MOST_LENGTH_BANDS = 3
+
+# A stated confidence that is taken from the start of a line leaves its full stop and emphasis.
+_LEFT_BEHIND = re.compile(r"^[ *_.!。]+$\n?|^[.!。] +", re.MULTILINE)
 
 
 class Built(Record):
@@ -90,7 +94,7 @@ def _row(experience: Experience, confidence: float, seed: int) -> TrainingRow:
         question=pose(attempt.shown), thought=experience.thought
     )
     stated, without = take_confidence(attempt.text)
-    answer = (attempt.text if stated is None else without).strip()
+    answer = (attempt.text if stated is None else _LEFT_BEHIND.sub("", without)).strip()
     reply = f"{answer}\n{CONFIDENCE_OPENING}{confidence * 100:.1f}%.".lstrip()
     messages = [{"role": speaker, "content": text} for speaker, text in turns]
     return TrainingRow(

@@ -9,15 +9,16 @@ from typing import Any
 from pydantic import Field
 
 from thinksolve.checked import Checked
+from thinksolve.checked.formats import check_replaceable
+from thinksolve.datasets.saving import make_folder
 from thinksolve.errors import InputError, ModelError
 from thinksolve.evals.asking import ask_all
 from thinksolve.evals.exams import Item
-from thinksolve.evals.saving import make_folder
 from thinksolve.graph.casting import Solvers, solver_roles
 from thinksolve.lepe.examining import Examined, Sitting, build_examining_graph
-from thinksolve.lepe.folder import Collection, Experience, Folder, write_lines, write_text
+from thinksolve.lepe.folder import FORMAT, Collection, Experience, Folder, write_lines, write_text
 from thinksolve.lepe.fuzziness import SECOND_ROUND_SHARE, Measure, fuzziest, fuzziness
-from thinksolve.lepe.pool import hold_out, load_source, pooled
+from thinksolve.lepe.pool import load_source, pooled, set_aside
 from thinksolve.models.role import ModelLike
 from thinksolve.policy import MAX_SAMPLES, Policy
 from thinksolve.runs.batch import cast_of
@@ -33,7 +34,7 @@ class _Plan(Checked):
     k: int = Field(ge=1, le=MAX_SAMPLES)
     fuzziness: Measure
     plan_share: float = Field(ge=0, le=1)
-    test: int = Field(ge=0)
+    hold_out: int = Field(ge=0)
     validation: int = Field(ge=0)
     seed: int
 
@@ -48,12 +49,16 @@ def collect(
     thinker: ModelLike | None = None,
     plan_share: float | None = None,
     fuzziness: Measure = "distinct",
-    test: int = 0,
+    hold_out: int = 0,
     validation: int = 0,
     split: str | None = None,
     limit: int | None = None,
     data_dir: str | Path | None = None,
-    file_options: Mapping[str, Any] | None = None,
+    columns: Mapping[str, str | Sequence[str] | None] | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    header: bool = True,
     seed: int = 0,
     store: str | Path | None = None,
     budget: float | None = None,
@@ -69,29 +74,35 @@ def collect(
         sources: Benchmarks or labelled files. `NAME=N` takes N questions from one.
         rewriter: A model that rewords the questions.
         plan_share: The share of questions that come with a plan: 0.25 if a thinker is named.
-        test: Questions to hold out in `test.jsonl`; `validation` likewise.
+        hold_out: Questions to keep in `test.jsonl`; `validation` likewise.
         store: Where replies are kept, so that the same call resumes. By default, in `output`.
     """
     if plan_share is None:
         plan_share = 0.0 if thinker is None else 0.25
     plan = _Plan(
-        k=k, fuzziness=fuzziness, plan_share=plan_share, test=test, validation=validation, seed=seed
-    )
+        k=k, fuzziness=fuzziness, plan_share=plan_share, hold_out=hold_out, validation=validation,
+        seed=seed,
+    )  # fmt: skip
     role, *others = solver_roles(solver)
     if others:
         raise InputError("LePe learns from one model's experience. Name one solver.")
     named = [sources] if isinstance(sources, str | Path) else sources
     if not named:
         raise InputError("There are no questions. Name a benchmark or a labelled file.")
+    file_options = {
+        "columns": columns, "sheet": sheet, "encoding": encoding, "separator": separator,
+        "header": header,
+    }  # fmt: skip
     exams = [
-        load_source(source, split, limit, seed, data_dir, file_options or {}, for_training=True)
+        load_source(source, split, limit, seed, data_dir, file_options, for_training=True)
         for source in named
     ]
     folder = Folder.at(output)
+    check_replaceable(folder.collection_file, FORMAT)
     _check_output(folder, [exam.path for exam in exams if exam.path])
     items, held = pooled(exams), {}
-    for part, count in (("test", plan.test), ("validation", plan.validation)):
-        items, held[part] = hold_out(items, count, seed)
+    for part, count in (("test", plan.hold_out), ("validation", plan.validation)):
+        items, held[part] = set_aside(items, count, seed)
     if isinstance(role.model, str):
         role = role.model_copy(update={"top_k": role.top_k or TOP_K, "top_p": role.top_p or TOP_P})
     policy = Policy.paper(

@@ -7,11 +7,12 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from thinksolve.checked.formats import check_replaceable
+from thinksolve.datasets.saving import make_folder, replace_files
 from thinksolve.errors import InputError, ModelError
 from thinksolve.evals.arguments import listed
 from thinksolve.evals.asking import ask_all
 from thinksolve.evals.exams import Exam
-from thinksolve.evals.saving import make_folder, replace_files
 from thinksolve.graph.answering import build_graph
 from thinksolve.graph.casting import Solvers
 from thinksolve.home import user_path
@@ -19,7 +20,14 @@ from thinksolve.lepe.folder import Folder
 from thinksolve.lepe.methods import forecast, solvers_of
 from thinksolve.lepe.page import render_page
 from thinksolve.lepe.pool import load_source, wording_of
-from thinksolve.lepe.scores import ExamScores, LepeReport, score_exam, score_method
+from thinksolve.lepe.scores import (
+    FORMAT,
+    JSON_NAME,
+    ExamScores,
+    LepeReport,
+    score_exam,
+    score_method,
+)
 from thinksolve.models.role import ModelLike, Role
 from thinksolve.policy import Policy
 from thinksolve.records import Result, Sample
@@ -47,7 +55,11 @@ def evaluate(
     max_tokens: int | None = None,
     limit: int | None = None,
     data_dir: str | Path | None = None,
-    file_options: Mapping[str, Any] | None = None,
+    columns: Mapping[str, str | Sequence[str] | None] | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    header: bool = True,
     seed: int = 0,
     store: str | Path | None = None,
     budget: float | None = None,
@@ -73,7 +85,11 @@ def evaluate(
         )
     seen = {wording_of(each.question) for each in experience} | lepe.trained_wordings()
     others = [out_of_domain] if isinstance(out_of_domain, str | Path) else out_of_domain
-    sources = [(each, file_options or {}) for each in (test, *others) if each is not None]
+    file_options = {
+        "columns": columns, "sheet": sheet, "encoding": encoding, "separator": separator,
+        "header": header,
+    }  # fmt: skip
+    sources = [(each, file_options) for each in (test, *others) if each is not None]
     if test is None:
         sources.insert(0, (lepe.held_out_file("test"), {}))
     exams = [
@@ -92,9 +108,10 @@ def evaluate(
     graphs = {name: build_graph(role, selector="none", **arguments) for name, role in roles.items()}
     casts = list(map(cast_of, graphs.values()))
     target = make_folder(lepe.path / "eval" if output is None else user_path(output))
+    check_replaceable(target / JSON_NAME, FORMAT)
     purse = Purse(f"lepe eval {target.resolve()}", casts, budget)
     meter = Meter(len(graphs) * sum(len(exam.items) for exam in exams), purse, on_progress)
-    with sole_run(target / "lepe.json"):
+    with sole_run(target / JSON_NAME):
         first, *rest = (_scored(exam, graphs, base_rate, purse, meter) for exam in exams)
         is_recorded = any(cast.solvers[0].backend.is_recorded for cast in casts)
         report = LepeReport(
@@ -104,7 +121,7 @@ def evaluate(
             out_of_domain=rest,
         )
         data, page = report.model_dump_json() + "\n", render_page(report)
-        replace_files({target / "lepe.json": data, target / "lepe.html": page})
+        replace_files({target / JSON_NAME: data, target / "lepe.html": page})
     purse.close()
     meter.report(output=target)
     return report

@@ -8,8 +8,9 @@ from typing import Any, Literal, Self, TypeVar, get_args
 
 from pydantic import BaseModel, Field, ValidationError
 
+from thinksolve.checked.formats import load_record
+from thinksolve.datasets.saving import make_folder, replace_files
 from thinksolve.errors import InputError, did_you_mean
-from thinksolve.evals.saving import make_folder, replace_files
 from thinksolve.home import user_path
 from thinksolve.records import Outcome, Question, Record
 
@@ -50,13 +51,10 @@ class Experience(Record):
         return sum(attempt.right for attempt in self.attempts) / len(self.attempts)
 
 
-class _Versioned(Record):
-    format: int = FORMAT
-
-
-class Collection(_Versioned):
+class Collection(Record):
     """How the experience was gathered."""
 
+    format: int = FORMAT
     solver: str
     sampling: dict[str, int | float]
     sources: list[str]
@@ -107,12 +105,8 @@ class Folder:
         return self.path if method == "lepe" else self.path / "baselines" / method
 
     def collection(self) -> Collection:
-        file = self.collection_file
-        text = _read(file, self._fix("collect SOURCE -o"))
-        # The format comes first, since a later one may lack any other field.
-        if _parsed(_Versioned, text, str(file)).format > FORMAT:
-            raise InputError(f"A newer thinksolve wrote {self.path}. Upgrade to open it.")
-        return _parsed(Collection, text, str(file))
+        fix = self._fix("collect SOURCE -o")
+        return load_record(Collection, self.collection_file, "collection", fix)
 
     def experience(self) -> list[Experience]:
         self.collection()

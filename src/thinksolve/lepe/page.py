@@ -30,10 +30,10 @@ def table_of(exam: ExamScores) -> Table:
 
 
 def _cells(scores: MethodScores, gap: Estimate) -> list[Cell]:
-    above = scores.above_threshold
+    above = scores.above_t
     return [
         percent(Rate.among(case.correct for case in scores.cases)),
-        *(_estimate(scores.intervals[name]) for name in ("ece", "brier", "auroc", "r")),
+        *(_estimate(scores.intervals[name]) for name in ("ece", "brier", "auroc", "r_5")),
         percent(above.acc_t if above else None),
         percent(above.dp if above else None),
         _estimate(gap),

@@ -59,7 +59,7 @@ def pooled(exams: Sequence[Exam]) -> list[Item]:
     return list(items.values())
 
 
-def hold_out(items: Sequence[Item], count: int, seed: int) -> tuple[list[Item], list[Item]]:
+def set_aside(items: Sequence[Item], count: int, seed: int) -> tuple[list[Item], list[Item]]:
     """The rest, and at least `count` others that share no wording with the rest."""
     families: dict[str, list[Item]] = {}
     for item in items:

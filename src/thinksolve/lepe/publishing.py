@@ -12,11 +12,14 @@ from thinksolve.lepe.folder import WORDINGS_FILE, Collection, Method, TrainingRo
 from thinksolve.lepe.masking import as_learnt
 from thinksolve.lepe.recipe import Recipe
 from thinksolve.lepe.wording import CONFIDENCE_PROMPTS, SENTENCE_TOKENS, asking_for_confidence
-from thinksolve.models.tuned import PROFILE_FILE, Profile
+from thinksolve.models.tuned import FORMAT, PROFILE_FILE, Profile
 from thinksolve.records import Record
+
+TRAINING_FILE = "training.json"
 
 
 class Trained(Record):
+    format: int = FORMAT
     fingerprint: str
     """Of the base model, the recipe and the rows."""
     method: Method
@@ -51,7 +54,7 @@ def publish(
     files = {
         "README.md": pages.get_template("card.md").render(known),
         "loss.svg": pages.get_template("loss.svg").render(known),
-        "training.json": trained.model_dump_json(exclude={"model", "adapter"}),
+        TRAINING_FILE: trained.model_dump_json(exclude={"model", "adapter"}),
         WORDINGS_FILE: "".join(f"{row.wording}\n" for row in rows if row.wording),
         PROFILE_FILE: profile.model_dump_json(indent=2, exclude_none=True),
     }

@@ -1,20 +1,24 @@
 """How good each method's confidence is, as `lepe.json` holds it."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from statistics import fmean
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic import Field
 
 from thinksolve.cards import Card, card
+from thinksolve.checked.formats import load_record
 from thinksolve.confidence.bootstrap import bootstrap
 from thinksolve.confidence.rates import Estimate, Rate
 from thinksolve.confidence.reliability import Bin, auroc, bin_forecasts, brier, ece, pearson
 from thinksolve.confidence.selective import AboveThreshold, cross_fit
 from thinksolve.evals.reports import Source
+from thinksolve.home import file_or_within
 from thinksolve.records import Record
 
 FORMAT = 1
+JSON_NAME = "lepe.json"
 PAPERS_BINS = 5
 
 
@@ -29,16 +33,19 @@ class Forecast(Record):
 
 
 class MethodScores(Record):
+    """Each metric has the name and the meaning that it has in report.json."""
+
     model: str
     questions: int
     accuracy: float
     ece: float | None
-    ece_in_five_bins: float | None
     r: float | None
+    ece_5: float | None
+    r_5: float | None
     brier: float | None
     auroc: float | None
     intervals: dict[str, Estimate]
-    above_threshold: AboveThreshold | None
+    above_t: AboveThreshold | None
     unstated: int
     bins: list[Bin]
     cases: list[Forecast]
@@ -62,6 +69,12 @@ class LepeReport(Card, ExamScores):
     def exams(self) -> list[ExamScores]:
         return [self, *self.out_of_domain]
 
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        """Read a lepe.json, or the one in a folder."""
+        fix = "'thinksolve lepe eval' writes one."
+        return load_record(cls, file_or_within(path, JSON_NAME), "LePe report", fix)
+
     def _in_brief(self) -> dict[str, object]:
         return {"brier": {name: scores.brier for name, scores in self.methods.items()}}
 
@@ -78,7 +91,7 @@ def score_method(model: str, cases: Sequence[Forecast], seed: int) -> MethodScor
     intervals = {
         "accuracy": Estimate(value=accuracy.value, low=accuracy.low, high=accuracy.high),
         "ece": bootstrap(pairs, lambda drawn: ece(bin_forecasts(drawn))),
-        "r": bootstrap(pairs, lambda drawn: pearson(bin_forecasts(drawn, PAPERS_BINS))),
+        "r_5": bootstrap(pairs, lambda drawn: pearson(bin_forecasts(drawn, PAPERS_BINS))),
         "brier": bootstrap(pairs, brier),
         "auroc": bootstrap(pairs, auroc),
     }
@@ -87,9 +100,10 @@ def score_method(model: str, cases: Sequence[Forecast], seed: int) -> MethodScor
         | {
             "model": model,
             "questions": len(cases),
-            "ece_in_five_bins": ece(bin_forecasts(pairs, PAPERS_BINS)),
+            "r": pearson(bin_forecasts(pairs)),
+            "ece_5": ece(bin_forecasts(pairs, PAPERS_BINS)),
             "intervals": intervals,
-            "above_threshold": cross_fit(pairs, len(cases), seed),
+            "above_t": cross_fit(pairs, len(cases), seed),
             "unstated": sum(not case.stated for case in cases),
             "bins": bin_forecasts(pairs),
             "cases": cases,

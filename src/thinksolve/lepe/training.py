@@ -10,13 +10,15 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+from thinksolve.checked.formats import check_replaceable
 from thinksolve.errors import InputError
 from thinksolve.lepe.folder import Collection, Folder, Method, TrainingRow, write_text
 from thinksolve.lepe.masking import Encoded, encode
 from thinksolve.lepe.pool import wording_of
-from thinksolve.lepe.publishing import Trained, publish
+from thinksolve.lepe.publishing import TRAINING_FILE, Trained, publish
 from thinksolve.lepe.recipe import Recipe
 from thinksolve.models.embedded.source import fetch, identify
+from thinksolve.models.tuned import FORMAT, PROFILE_FILE
 from thinksolve.runs.locking import sole_run
 
 log = logging.getLogger(__name__)
@@ -48,6 +50,8 @@ def train(
     lepe = Folder.at(folder)
     home, rows = lepe.of_method(method), lepe.training_rows(method)
     collection = lepe.collection() if lepe.collection_file.exists() else None
+    for name in (PROFILE_FILE, TRAINING_FILE):
+        check_replaceable(home / "model" / name, FORMAT)
     recipe = Recipe(base=_base_of(base, collection), **settings)
     if collection:
         _check_rows_are_current(lepe, rows)
@@ -94,14 +98,14 @@ def train(
             model=home / "model",
             adapter=None if recipe.full else home / "adapter",
         )
-        # Writing it again would make it a new model to the store and to calibrations.
+        # Writing it again would make it a new model to the store.
         if not (is_finished and _is_published(trained)):
             publish(model, tokenizer, trained, rows, collection)
         return trained
 
 
 def _is_published(trained: Trained) -> bool:
-    records = [each / "training.json" for each in (trained.model, trained.adapter) if each]
+    records = [each / TRAINING_FILE for each in (trained.model, trained.adapter) if each]
     return all(
         path.is_file() and trained.fingerprint in path.read_text("utf-8") for path in records
     )

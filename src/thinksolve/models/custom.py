@@ -24,6 +24,11 @@ from thinksolve.records import Reply, RoleName, valid_unicode
 # These hold the weights in this process, and are not safe to call from two threads.
 _IN_PROCESS = {"vllm", "llamacpp", "llama-cpp-python", "huggingface_pipeline"}
 _CAP_FIELDS = ("max_tokens", "max_new_tokens", "num_predict", "max_output_tokens")
+_PLAIN = (str, int, float, list, tuple, dict)
+# LangChain fills `metadata` and `profile` itself, and differently in each release.
+_NO_BEARING_ON_REPLIES = re.compile(
+    "key|token$|secret|password|headers|timeout|retries|verbose|cache|^(metadata|tags|profile)$"
+)
 
 
 class CustomBackend(Backend):
@@ -45,7 +50,7 @@ class CustomBackend(Backend):
         self.label = self.name
         self.url = _address_of(model)
         self.endpoint = f"object-{id(model)}"
-        self.identity = _identity_of(runnable, self._bound, self.url)
+        self.identity = _identity_of(runnable, self.name, self._bound, self.url)
         self.own_temperature = self._own("temperature")
         self.own_max_tokens = next(filter(None, map(self._own, _CAP_FIELDS)), None)
         if getattr(model, "_llm_type", None) in _IN_PROCESS:
@@ -186,16 +191,36 @@ def _address_of(model: object) -> str | None:
     return str(address) if address else None
 
 
-def _identity_of(model: Runnable[Any, Any], bound: dict[str, Any], url: str | None) -> str:
-    """The class and all its plain settings. The store keeps only a hash of this."""
+def _identity_of(
+    model: Runnable[Any, Any], name: str, bound: dict[str, Any], url: str | None
+) -> str:
+    """The class, the model's name and its plain settings. The store keeps only a hash of this."""
     if not isinstance(model, BaseLanguageModel):
         # Nothing says what a function or a chain does, so its replies serve only this object.
         return f"{model.get_name()}-{uuid4()}"
-    ignored = re.compile("key|token$|secret|password|headers|timeout|retries|verbose|cache")
-    plain = {
-        name: value
-        for name, value in model
-        if isinstance(value, str | int | float | list | dict) and not ignored.search(name)
+    defaults = _langchains_defaults(model)
+    chosen = {
+        field: value
+        for field, value in model
+        if (isinstance(value, _PLAIN) or isinstance(defaults.get(field), _PLAIN))
+        and value != defaults.get(field)
+        and not _NO_BEARING_ON_REPLIES.search(field)
     }
-    described = [type(model).__qualname__, url, plain, dict(model._identifying_params), bound]
+    sent = {field: value for field, value in model._identifying_params.items() if value is not None}
+    described = [type(model).__qualname__, name, url, chosen, sent, bound]
     return json.dumps(described, sort_keys=True, default=repr, skipkeys=True)
+
+
+def _langchains_defaults(model: Model) -> dict[str, Any]:
+    """An upgrade adds fields at these values.
+
+    A default in the user's own class may be edited, and a factory may read the environment, so
+    those count as settings.
+    """
+    classes = (one for one in type(model).__mro__ if issubclass(one, BaseLanguageModel))
+    theirs = next(one for one in classes if one.__module__.startswith("langchain"))
+    return {
+        name: field.get_default(call_default_factory=True)
+        for name, field in theirs.model_fields.items()
+        if field.default_factory in (None, list, dict)
+    }

@@ -9,6 +9,9 @@ from pydantic import Field, JsonValue, SecretStr, field_validator
 from thinksolve.checked import Checked
 from thinksolve.models.spec import Spec
 
+ROLES = ("solver", "thinker", "verifier", "selector", "fallback")
+"""The arguments of `build_graph`, and the settings, that name a model."""
+
 _NOT_EXTRA = {"n", "best_of", "max_tokens", "max_completion_tokens"}
 
 
@@ -33,7 +36,7 @@ class Role(Checked):
     lepe: str | Path | None = None
     """The folder that `lepe train` wrote, if a server has that model under another name."""
     merge_samples: bool | None = None
-    """Whether a server gets a wave as one request, with `n`. By default, only vLLM does."""
+    """Whether a wave is one request, with `n`. By default, for vLLM under `Policy.paper()`."""
     api_key: SecretStr | None = None
 
     def __init__(self, model: str | Runnable[Any, Any] | None = None, **settings: Any) -> None:

@@ -1,11 +1,10 @@
 """How a model that LePe trained is to be asked. Its folder says so in one file."""
 
-import json
 from pathlib import Path
 
 from pydantic import Field
 
-from thinksolve.errors import InputError
+from thinksolve.checked.formats import load_record
 from thinksolve.home import user_path
 from thinksolve.models.role import Role
 from thinksolve.models.spec import Spec
@@ -33,7 +32,8 @@ def as_trained(role: Role) -> tuple[Role, Profile] | None:
     folder = _folder_of(role)
     if folder is None or role.prompt is not None:
         return None
-    profile = _read(folder / PROFILE_FILE)
+    fix = "Name a folder that 'lepe train' wrote."
+    profile = load_record(Profile, folder / PROFILE_FILE, "model's profile", fix)
     changes = {
         name: value
         for name, value in profile.model_dump(exclude={"format", "labels"}).items()
@@ -58,18 +58,3 @@ def _folder_of(role: Role) -> Path | None:
         return folder if ((folder := user_path(spec.name)) / PROFILE_FILE).is_file() else None
     except OSError:
         return None
-
-
-def _read(path: Path) -> Profile:
-    try:
-        values = json.loads(path.read_bytes())
-        if values["format"] > FORMAT:
-            raise InputError(f"A newer thinksolve wrote {path}. Upgrade to use this model.")
-        return Profile(**values)
-    except InputError:
-        raise
-    except OSError as error:
-        fault = error.strerror
-    except (ValueError, TypeError, KeyError):
-        fault = "it is damaged"
-    raise InputError(f"Cannot read {path}: {fault}. Name a folder that 'lepe train' wrote.")

@@ -12,6 +12,7 @@ from langchain_core.runnables import Runnable
 from thinksolve.datasets import Columns, Row, Table, read_table
 from thinksolve.datasets.writing import ResultWriter, check_output, finished_rows
 from thinksolve.errors import InputError, StorageError, did_you_mean
+from thinksolve.home import user_path
 from thinksolve.records import Result
 from thinksolve.runs.batch import Batch, answering_cast_of, as_input
 from thinksolve.runs.locking import sole_run
@@ -52,6 +53,7 @@ def run_file(
         ModelError: A key, quota, model name or server is at fault. Likewise.
         StorageError: The store or the output cannot be written.
     """
+    file, output = user_path(file), user_path(output)
     table = read_table(
         file, as_columns(columns or {}), sheet=sheet, encoding=encoding, separator=separator,
         header=header,
@@ -59,7 +61,7 @@ def run_file(
     check_output(output, table)
     asked = [row for row in table.rows if row.question]
     inputs = [as_input(row.question) for row in asked if row.question]
-    target, cast = Path(output).resolve(), answering_cast_of(graph)
+    target, cast = output.resolve(), answering_cast_of(graph)
     has_store = cast.caller.store is not None
     with sole_run(target):
         purse = Purse(f"{table.path.resolve()} -> {target}", [cast], budget)
@@ -144,14 +146,16 @@ class _Run:
 
 
 def as_columns(named: Mapping[str, str | Sequence[str] | None]) -> Columns:
-    for purpose in named:
+    if not isinstance(named, Mapping):
+        raise InputError("Columns map a purpose to a column's name, as in {'question': 'Frage'}.")
+    for purpose in map(str, named):
         if purpose not in Columns.model_fields:
             raise InputError(
                 f"No column is '{purpose}'. {did_you_mean(purpose, Columns.model_fields)}"
             )
     choices = named.get("choices")
-    return Columns.model_validate(
-        {**named, "choices": [choices] if isinstance(choices, str) else choices or None}
+    return Columns(
+        **{**named, "choices": [choices] if isinstance(choices, str) else choices or None}
     )
 
 

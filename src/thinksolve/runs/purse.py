@@ -54,11 +54,18 @@ class Purse:
 
 
 def _run_key(name: str, casts: Sequence[Cast]) -> str:
-    """The same name, models, prompts and policies make the same run, even if a row is edited."""
-    policies = [cast.policy.model_dump() for cast in casts]
+    """The same name, models, prompts and policies make the same run, even if a row is edited.
+
+    Part of the store's format. Defaults are left out, so that a new setting changes no key.
+    """
+    policies = [cast.policy.model_dump(exclude_defaults=True) for cast in casts]
     seats = [
-        [seat.backend.identity, vars(seat.sampling), list(map(vars, seat.templates.values()))]
+        [
+            seat.backend.identity,
+            {key: value for key, value in vars(seat.sampling).items() if value or value == 0},
+            {use: [template.turns, template.shown] for use, template in seat.templates.items()},
+        ]
         for cast in casts
         for seat in cast.seats
     ]
-    return hashlib.sha256(json.dumps([name, policies, seats]).encode()).hexdigest()
+    return hashlib.sha256(json.dumps([name, policies, seats], sort_keys=True).encode()).hexdigest()

@@ -20,7 +20,8 @@ from thinksolve.cli.chat.pieces import (
 )
 from thinksolve.cli.chat.turns import Turn, as_asked
 from thinksolve.cli.display import checks_of, describe_confidence, named
-from thinksolve.cli.terminal import counted, dollars, plain
+from thinksolve.cli.terminal import dollars, plain
+from thinksolve.errors import counted
 from thinksolve.records import Check, Explanation, Question, Result
 
 _PLAN_LINES = 3

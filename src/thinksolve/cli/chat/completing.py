@@ -11,7 +11,7 @@ from thinksolve.cli.chat.lineup import DEFAULT, SETTINGS
 from thinksolve.cli.chat.slash import COMMANDS, LISTED
 from thinksolve.cli.terminal import plain
 from thinksolve.errors import ThinksolveError
-from thinksolve.evals.suite import ROLES
+from thinksolve.models.role import ROLES
 from thinksolve.models.spec import KINDS
 from thinksolve.policy import ThinkMode, VerifyMode, WhenUnsure
 
@@ -21,6 +21,7 @@ _VALUES = {
     "think": get_args(ThinkMode),
     "verify": get_args(VerifyMode),
     "when_unsure": get_args(WhenUnsure),
+    "select_ties": ("true", "false"),
     "heed_verdict": ("true", "false"),
     "merge_samples": ("true", "false"),
     "calibration": ("none",),

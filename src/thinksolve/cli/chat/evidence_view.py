@@ -11,7 +11,8 @@ from thinksolve.cli.chat.answer_view import answer_words
 from thinksolve.cli.chat.pieces import ACCENT, Block, columns, dotted, mark, prose
 from thinksolve.cli.chat.turns import Turn, total_usage
 from thinksolve.cli.display import JUDGEMENTS, checks_of, describe_confidence, named
-from thinksolve.cli.terminal import counted, dollars, plain
+from thinksolve.cli.terminal import dollars, plain
+from thinksolve.errors import counted
 from thinksolve.nodes.solve import worked_solution
 from thinksolve.nodes.vote import count_votes
 from thinksolve.records import Check, Question, Result, RoleUsage, Sample

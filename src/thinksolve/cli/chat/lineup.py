@@ -9,7 +9,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from thinksolve.cli.assembly import answering_graph, explaining_graph
 from thinksolve.cli.settings import Settings, load_settings
 from thinksolve.errors import InputError, did_you_mean
-from thinksolve.evals.suite import ROLES
+from thinksolve.models.role import ROLES
 from thinksolve.runs.batch import cast_of
 
 SETTINGS = tuple(name for name in Settings.model_fields if name not in (*ROLES, "budget"))

@@ -22,7 +22,8 @@ from thinksolve.cli.chat.pieces import (
     stages,
 )
 from thinksolve.cli.display import named
-from thinksolve.cli.terminal import counted, dollars, is_unicode
+from thinksolve.cli.terminal import dollars, is_unicode
+from thinksolve.errors import counted
 
 _PLAN_LINES = 4
 _MOST_DRAFTS = 4

@@ -19,7 +19,6 @@ from thinksolve.cli.chat.slash import obey
 from thinksolve.cli.chat.turns import recalled, total_usage
 from thinksolve.cli.terminal import (
     complain,
-    counted,
     dollars,
     err,
     note,
@@ -27,7 +26,7 @@ from thinksolve.cli.terminal import (
     show_library_messages,
     warnings_as_lines,
 )
-from thinksolve.errors import InputError, ThinksolveError
+from thinksolve.errors import InputError, ThinksolveError, counted
 from thinksolve.home import default_store
 
 

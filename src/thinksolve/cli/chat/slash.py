@@ -17,10 +17,10 @@ from thinksolve.cli.chat.pieces import ACCENT, Block, columns, one_line
 from thinksolve.cli.chat.transcript import as_markdown
 from thinksolve.cli.chat.turns import is_same
 from thinksolve.cli.terminal import note, plain, warn
+from thinksolve.datasets.saving import replace_files
 from thinksolve.errors import InputError, did_you_mean
-from thinksolve.evals.saving import replace_files
-from thinksolve.evals.suite import ROLES
 from thinksolve.home import user_path
+from thinksolve.models.role import ROLES
 from thinksolve.records import Question, Result
 
 LISTED = 15

@@ -8,7 +8,8 @@ from thinksolve.cli.chat.conversations import Conversation
 from thinksolve.cli.chat.evidence_view import rivals_of
 from thinksolve.cli.chat.turns import Turn, as_asked, total_usage
 from thinksolve.cli.display import JUDGEMENTS, checks_of, describe_confidence, describe_usage, named
-from thinksolve.cli.terminal import counted, plain
+from thinksolve.cli.terminal import plain
+from thinksolve.errors import counted
 from thinksolve.nodes.solve import worked_solution
 from thinksolve.records import Question, Result
 

@@ -11,11 +11,12 @@ from pathlib import Path
 from urllib.parse import quote
 
 from thinksolve.datasets.benchmarks.benchmark import Problem, Source
-from thinksolve.datasets.saving import write_whole
-from thinksolve.errors import InputError
+from thinksolve.datasets.saving import replace_files
+from thinksolve.errors import InputError, StorageError
 from thinksolve.home import cache_folder
 
 TIMEOUT_SECONDS = 30
+_ANOTHER_CACHE = "Set THINKSOLVE_HOME to a writable folder, or pass --data-dir."
 
 
 def known_checksums() -> dict[str, str]:
@@ -63,12 +64,10 @@ def _fetch(url: str, path: str, sha256: str | None) -> Path:
             data = _get(url, path)
             if not is_intact(data):
                 raise wrong_checksum(url, path)
-            write_whole(target, data)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            replace_files({target: data}, _ANOTHER_CACHE)
     except OSError as error:
-        raise InputError(
-            f"Cannot write {target}: {error.strerror}. "
-            "Set THINKSOLVE_HOME to a writable folder, or pass --data-dir."
-        ) from error
+        raise StorageError(f"Cannot write {target}: {error.strerror}. {_ANOTHER_CACHE}") from error
     return target
 
 

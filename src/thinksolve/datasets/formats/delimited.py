@@ -22,8 +22,8 @@ from thinksolve.datasets.formats.grid import (
 from thinksolve.datasets.formats.source import lines_of
 from thinksolve.datasets.formulas import restored
 from thinksolve.datasets.limits import MAX_BYTES, MAX_TITLE_ROWS
-from thinksolve.datasets.messages import brief, counted, listed
-from thinksolve.errors import InputError
+from thinksolve.datasets.messages import brief, listed
+from thinksolve.errors import InputError, counted
 
 SEPARATORS = "\t,;|"
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "pipe": "|"}

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from thinksolve.datasets.cells import Cell, is_blank, text_of
 from thinksolve.datasets.limits import MAX_CELLS, MAX_COLUMNS, MAX_ROWS, MAX_TITLE_ROWS
-from thinksolve.datasets.messages import brief, counted
+from thinksolve.datasets.messages import brief
 from thinksolve.datasets.names import meaning_of, names_question, option_name
-from thinksolve.errors import InputError
+from thinksolve.errors import InputError, counted
 
 
 class Line(NamedTuple):

@@ -12,9 +12,9 @@ from openpyxl.cell import WriteOnlyCell
 
 from thinksolve.datasets.cells import Cell, Formatted, plain_number, text_of
 from thinksolve.datasets.formulas import could_run
-from thinksolve.datasets.messages import counted
 from thinksolve.datasets.table import Row
 from thinksolve.datasets.writing.encoders import DelimitedEncoder, output_cells, output_header
+from thinksolve.errors import counted
 from thinksolve.records import Result, valid_unicode
 
 _CELL_LIMIT = 32_767

@@ -6,16 +6,14 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import ValidationError
-
 from thinksolve.cards import Card
-from thinksolve.errors import InputError
+from thinksolve.checked.formats import load_record
+from thinksolve.datasets.saving import make_folder, replace_files
 from thinksolve.evals.reports.card import report_card
 from thinksolve.evals.reports.comparisons import Comparison, compare_runs
 from thinksolve.evals.reports.page import render_page
 from thinksolve.evals.reports.records import Run
-from thinksolve.evals.saving import make_folder, replace_files
-from thinksolve.home import user_path
+from thinksolve.home import file_or_within, user_path
 from thinksolve.records import Record
 
 FORMAT: Literal[1] = 1
@@ -73,24 +71,5 @@ class Report(Card, Record):
     @classmethod
     def load(cls, path: str | Path) -> Self:
         """Read a report.json, or the one in a folder."""
-        path = user_path(path)
-        try:
-            path = path / JSON_NAME if path.is_dir() else path
-            data = json.loads(path.read_bytes())
-        except OSError as error:
-            raise InputError(f"The report {path} cannot be read ({error.strerror}).") from None
-        except (ValueError, RecursionError):
-            data = None
-        found = data.get("format") if isinstance(data, dict) else None
-        if not isinstance(found, int):
-            raise InputError(f"{path} is not a report. Give a {JSON_NAME} that `eval` wrote.")
-        if found > FORMAT:
-            raise InputError(
-                f"The report {path} has format {found}, and this thinksolve reads format "
-                f"{FORMAT}. Upgrade thinksolve."
-            )
-        try:
-            return cls.model_validate(data)
-        except ValidationError as error:
-            place = ".".join(map(str, error.errors()[0]["loc"]))
-            raise InputError(f"The report {path} is damaged at {place}. Write it again.") from None
+        fix = "'thinksolve eval' writes one."
+        return load_record(cls, file_or_within(path, JSON_NAME), "report", fix)

@@ -6,9 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from thinksolve.checked.formats import check_replaceable
+from thinksolve.datasets.saving import replace_files
 from thinksolve.errors import InputError
 from thinksolve.evals.labelled import LabelledRun
-from thinksolve.evals.saving import replace_files
 from thinksolve.evals.tuning.candidates import Candidate, candidates_for
 from thinksolve.evals.tuning.records import Point, Tuning
 from thinksolve.evals.tuning.replaying import outcomes_of
@@ -16,6 +17,7 @@ from thinksolve.evals.tuning.sampling import Sampled, sampling_graph
 from thinksolve.evals.tuning.writing import as_settings, settings_toml, tuning_svg
 from thinksolve.graph.casting import cast_for_answering, solver_roles
 from thinksolve.nodes.cast import Cast
+from thinksolve.policy import SETTINGS_FORMAT
 from thinksolve.records import RoleUsage
 from thinksolve.store.calls import IN_MEMORY
 
@@ -47,6 +49,7 @@ def tune(
     given = _tunable(run.arguments)
     cast = _cast(given)
     if run.output:
+        check_replaceable(run.output, SETTINGS_FORMAT)
         as_settings(given)  # What cannot be written is refused before it is paid for.
         if given.get("examples") and "examples" not in (settings or {}):
             log.warning("Examples are not written to %s. Name their file in it.", run.output)

@@ -9,11 +9,10 @@ import tomlkit
 
 from thinksolve.errors import InputError
 from thinksolve.evals.reports.plot import Dot, Series, plot_svg
-from thinksolve.evals.suite import ROLES
 from thinksolve.evals.tuning.records import Point, Tuning
 from thinksolve.graph.casting import solver_roles
 from thinksolve.home import user_path
-from thinksolve.models.role import Role
+from thinksolve.models.role import ROLES, Role
 from thinksolve.policy import SETTINGS_FORMAT, Policy
 from thinksolve.prompts.library import names_a_file
 

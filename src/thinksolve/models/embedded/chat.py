@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 import threading
 from collections.abc import AsyncIterator, Sequence
+from functools import cached_property
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +16,7 @@ from langchain_core.runnables import RunnableConfig
 
 from thinksolve.errors import InputError, ModelError
 from thinksolve.models.backend import Backend, CallFailed, Sampling, reply_from
-from thinksolve.models.embedded.source import identify
+from thinksolve.models.embedded.source import fingerprint, identify
 from thinksolve.models.loop import in_own_thread, run_blocking
 from thinksolve.models.spec import Spec
 from thinksolve.prompts.template import Turn
@@ -100,6 +101,10 @@ class EmbeddedBackend(Backend):
         self.name = spec.name
         self.identity = f"local:{identify(spec.name)}"
         self._chat: EmbeddedChat | None = None
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return f"local:{fingerprint(self.name)}"
 
     def load(self) -> None:
         run_blocking(self._engine())
