@@ -1,5 +1,6 @@
 """transformers' Trainer, with a weight for each token and the paper's schedule."""
 
+import atexit
 import math
 import re
 from collections.abc import Callable, Sequence
@@ -104,6 +105,8 @@ def training_arguments(recipe: Recipe, checkpoints: Path) -> Any:
         report_to="none",
         ddp_find_unused_parameters=False,
     )
+    # A process that ends with its group still open may abort.
+    atexit.register(arguments.distributed_state.destroy_process_group)
     each = max(1, recipe.batch_size // arguments.world_size)
     most = ROWS_AT_ONCE_ON_A_GPU if on_gpu else 1
     at_once = max(size for size in range(1, most + 1) if each % size == 0)

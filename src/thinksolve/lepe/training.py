@@ -87,6 +87,7 @@ def train(
                 trainer.train(resume_from_checkpoint=last and str(last))
             history = trainer.state.log_history
         if not is_first:
+            arguments.distributed_state.wait_for_everyone()
             return None
         losses = [entry["loss"] for entry in history if "loss" in entry]
         trained = Trained(
@@ -101,6 +102,8 @@ def train(
         # Writing it again would make it a new model to the store.
         if not (is_finished and _is_published(trained)):
             publish(model, tokenizer, trained, rows, collection)
+        # The others wait, since a launcher ends every process if one ends badly.
+        arguments.distributed_state.wait_for_everyone()
         return trained
 
 
