@@ -41,6 +41,29 @@ def test_a_wave_is_one_request_and_each_sample_is_what_it_would_be_alone(server)
     assert merged.samples == alone.samples
 
 
+def test_a_policy_that_can_drop_a_slow_sample_merges_only_when_told(server):
+    spec, policy = server.spec(kind="vllm"), Policy.adaptive(think="off", verify="off")
+    for role in (spec, Role(spec, merge_samples=True)):
+        build_graph(role, policy=policy).invoke(QUESTION)
+    assert sent(server) == [(1, 1), (1, 3), (2, 1), (3, 1)]
+
+
+def test_after_a_wave_times_out_only_its_endless_sample_fails(server):
+    server.respond = lambda request: server.hang() if request.index == 1 else "4"
+    result = ask(server.spec(kind="vllm"), timeout=1)
+    assert [sample.outcome for sample in result.samples] == ["ok", "failed", "ok", "ok"]
+    assert ["n" in request.body for request in server.requests].count(True) == 1
+
+
+def test_one_refusal_of_a_wave_is_not_taken_for_many(server):
+    faults = [error(429, "Slow down")]
+    server.respond = lambda request: faults.pop() if faults else "4"
+    graph = graph_of(server.spec(kind="vllm"), 10)
+    for question in ("Twice 2?", "Two and two?"):
+        assert graph.invoke({"question": question})["result"].votes == {"4": 10}
+    assert server.requests[-1].body["n"] == 10
+
+
 def test_the_graph_still_fans_out(server):
     updates = graph_of(server.spec(kind="vllm")).stream(QUESTION, stream_mode="updates")
     assert [name for update in updates for name in update].count("solve") == 4

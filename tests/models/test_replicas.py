@@ -43,8 +43,8 @@ def test_all_the_calls_of_a_question_go_to_one_replica(server, other):
     assert not asked_of(server) & asked_of(other)
 
 
-@pytest.mark.parametrize("kind", ["openai", "vllm"])
-def test_killing_one_of_two_servers_mid_run_loses_nothing(cli, server, other, kind):
+@pytest.mark.parametrize("merging", [(), ("--merge-samples",)])
+def test_killing_one_of_two_servers_mid_run_loses_nothing(cli, server, other, merging):
     killing = threading.Lock()
 
     def die_midway(request):
@@ -54,8 +54,8 @@ def test_killing_one_of_two_servers_mid_run_loses_nothing(cli, server, other, ki
 
     server.respond, server.takes_n, other.takes_n = die_midway, True, True
     Path("q.txt").write_text("\n".join(f"What is twice {number}?" for number in range(60)))
-    spec = f"{kind}:model@{server.url},{other.url}"
-    ran = cli("run", "q.txt", "-o", "a.jsonl", "--solver", spec, "--concurrency", 4)
+    spec = f"vllm:model@{server.url},{other.url}"
+    ran = cli("run", "q.txt", "-o", "a.jsonl", "--solver", spec, "--concurrency", 4, *merging)
     rows = [json.loads(line) for line in Path("a.jsonl").read_text().splitlines()]
     assert (ran.status, killing.locked()) == (0, True)
     assert [(row["votes"], row["failures"]) for row in rows] == [
@@ -93,6 +93,15 @@ def test_a_passing_fault_of_the_last_live_replica_is_only_retried(server, fault)
     server.respond = lambda request: faults.pop() if faults else doubling(request)
     graph = graph_of(dead_url(), server.url, samples=1)
     assert [answers(graph, [one])[0] for one in QUESTIONS[:4]] == ANSWERS[:4]
+
+
+def test_a_dead_replica_does_not_keep_a_failing_one_in_endless_retries(server, monkeypatch):
+    monkeypatch.setattr("thinksolve.models.replicas.REST_SECONDS", 0)
+    server.respond = lambda request: error(500, "oops") if len(server.requests) < 50 else "4"
+    policy = Policy.paper(samples=1, think="off", verify="off")
+    graph = build_graph(f"openai:model@{dead_url()},{server.url}", policy=policy)
+    assert graph.invoke(QUESTIONS[0])["result"].failures[0].kind == "server"
+    assert len(server.requests) == 5
 
 
 def test_with_every_replica_dead_the_question_fails():

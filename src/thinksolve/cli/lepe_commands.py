@@ -12,7 +12,7 @@ _data_dir = option("--data-dir", metavar="DIR", help="Benchmarks, with no downlo
 _limit = option("--limit", type=int, metavar="N", help="Take N questions from each source.")
 
 
-@click.group()
+@click.group(context_settings={"help_option_names": ["-h", "--help"]})
 def lepe() -> None:
     """Train a small solver to state how likely it is to be right.
 

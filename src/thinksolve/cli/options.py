@@ -88,7 +88,8 @@ graph_options = _together(
     option(
         "--merge-samples/--no-merge-samples",
         default=None,
-        help="Send a wave's samples as one request, with n.  [default: only to vllm:]",
+        help="Send a wave's samples as one request, with n.  "
+        "[default: to vllm: under the paper policy]",
     ),
     option("--timeout", type=float, metavar="SECONDS", help="For one call.  [default: 180]"),
     option("--price", metavar="NAME=IN,OUT", multiple=True, help="Dollars per million tokens."),

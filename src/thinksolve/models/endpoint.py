@@ -35,6 +35,7 @@ class Endpoint:
         self._slowdowns = 0
         self._refused: deque[bool] = deque(maxlen=_RECENT_CALLS)
         self._has_answered = False
+        self._last_failure: CallFailed | None = None
 
     @asynccontextmanager
     async def slot(self) -> AsyncIterator[int]:
@@ -57,7 +58,9 @@ class Endpoint:
     def note_failure(self, failure: CallFailed, ticket: int, attempts: int) -> float | None:
         """Seconds to wait after this many failures of its kind, or None to give up."""
         # Calls that went out together are refused together, and that is one signal.
-        if failure.kind == "rate_limit" and ticket == self._slowdowns:
+        is_news = ticket == self._slowdowns and failure is not self._last_failure
+        self._last_failure = failure
+        if failure.kind == "rate_limit" and is_news:
             self._refused.append(True)
         if sum(self._refused) >= _REFUSALS_TO_SLOW_DOWN:
             self._refused.clear()

@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Mapping
 from email.utils import parsedate_to_datetime
+from functools import lru_cache
 
 import openai
 from langchain_core.exceptions import ContextOverflowError
@@ -29,6 +30,8 @@ _KEY_LIKE = re.compile(r"\bsk-[\w*.-]{6,}")
 _MAX_DETAIL = 300
 
 
+# The samples of a merged request share one error, and so one failure.
+@lru_cache(maxsize=8)
 def classify(error: Exception, key: str | None = None) -> CallFailed:
     """Name an error's kind, its cause and its fix, with no key in the words."""
     detail = _detail(error, key)

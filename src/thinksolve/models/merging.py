@@ -7,6 +7,7 @@ and a sample is the same whether it went with others or alone.
 import asyncio
 import json
 import logging
+from collections import deque
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
@@ -19,6 +20,7 @@ log = logging.getLogger(__name__)
 
 # The samples of a wave come one by one. This long a silence means that all are here.
 GATHER_SECONDS = 0.02
+_FAILURES_REMEMBERED = 256
 
 Post = Callable[[Json], Awaitable[Any]]
 
@@ -41,12 +43,21 @@ class Merger:
         self._takes_n = True
         self._gathering: dict[str, list[_Waiter]] = {}
         self._timers: dict[str, asyncio.TimerHandle] = {}
+        self._unanswered: deque[int] = deque(maxlen=_FAILURES_REMEMBERED)
 
     async def send(self, body: Json) -> Any:
         # vLLM refuses `n` at temperature 0.
         if not (self._takes_n and isinstance(body.get("seed"), int) and body.get("temperature")):
             return await self._post(body)
-        response = await self._join(body)
+        alike = json.dumps(body | {"seed": None})
+        # One endless sample may have failed its wave, so each is tried again by itself.
+        if hash(alike) in self._unanswered:
+            return await self._post(body)
+        try:
+            response = await self._join(alike, body)
+        except BaseException:
+            self._unanswered.append(hash(alike))
+            raise
         if response is not _GO_ALONE and response is not _GO_ALONE_AND_SEE:
             return response
         alone = await self._post(body)
@@ -54,8 +65,8 @@ class Merger:
             self._stop_merging()
         return alone
 
-    def _join(self, body: Json) -> asyncio.Future[Any]:
-        loop, alike = asyncio.get_running_loop(), json.dumps(body | {"seed": None})
+    def _join(self, alike: str, body: Json) -> asyncio.Future[Any]:
+        loop = asyncio.get_running_loop()
         waiter = _Waiter(body, loop.create_future())
         self._gathering.setdefault(alike, []).append(waiter)
         if alike in self._timers:

@@ -74,7 +74,7 @@ class Replicas:
             replica.rest()
         replica.is_reachable = failure.kind != "unreachable"
         tried.add(replica)
-        if self._usable(tried):
+        if any(one.is_reachable for one in self._usable(tried)):
             return True
         tried.clear()
         # No connection stops a whole run, which must not happen while any replica takes calls.
