@@ -17,15 +17,15 @@ BENCHMARKS = {
 }
 RESULTS = Path(__file__).parents[1] / "results" / "speed.json"
 
+# One to a process: a child's peak memory starts from its parent's.
 parser = argparse.ArgumentParser(prog="python evals/speed", description=__doc__)
-parser.add_argument("names", nargs="+", choices=BENCHMARKS)
-for name in parser.parse_args().names:
-    module, _, function = BENCHMARKS[name].partition(".")
-    with tempfile.TemporaryDirectory() as folder:
-        ratios = list(getattr(import_module(module), function)(Path(folder)))
-    kept = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
-    for work, ours, baseline, unit in ratios:
-        print(f"{work}: {ours:.4g} {unit} against {baseline:.4g}, or {ours / baseline:.2f}x")
-        figures = {"ours": ours, "baseline": baseline, "ratio": ours / baseline}
-        kept[work] = {key: round(value, 4) for key, value in figures.items()} | {"unit": unit}
-    RESULTS.write_text(json.dumps(kept, indent=2) + "\n")
+parser.add_argument("name", choices=BENCHMARKS)
+module, _, function = BENCHMARKS[parser.parse_args().name].partition(".")
+with tempfile.TemporaryDirectory() as folder:
+    ratios = list(getattr(import_module(module), function)(Path(folder)))
+kept = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
+for work, ours, baseline, unit in ratios:
+    print(f"{work}: {ours:.4g} {unit} against {baseline:.4g}, or {ours / baseline:.2f}x")
+    figures = {"ours": ours, "baseline": baseline, "ratio": ours / baseline}
+    kept[work] = {key: round(value, 4) for key, value in figures.items()} | {"unit": unit}
+RESULTS.write_text(json.dumps(kept, indent=2) + "\n")

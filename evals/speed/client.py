@@ -37,9 +37,9 @@ def cpu(folder: Path) -> Iterator[Ratio]:
     """The CPU time of every thread of the process, for one question."""
     with mock_server() as url, asyncio.Runner() as loop:
         roles = (Role(f"openai:mock@{url}", merge_samples=merges) for merges in (False, True))
-        separate, merged = (
+        separate, merged, on_vllm = (
             build_graph(role, policy=Policy.paper(), store=folder / "calls.sqlite")
-            for role in roles
+            for role in (*roles, f"vllm:mock@{url}")
         )
         checked(separate.invoke(asked()))
         with urlopen(url) as latest:
@@ -56,12 +56,14 @@ def cpu(folder: Path) -> Iterator[Ratio]:
                 "bare": lambda: loop.run(bare()),
                 "separate": lambda: checked(loop.run(separate.ainvoke(asked()))),
                 "merged": lambda: checked(loop.run(merged.ainvoke(asked()))),
+                "vllm": lambda: checked(loop.run(on_vllm.ainvoke(asked()))),
             },
             rounds=40,
             clock=time.process_time,
         )
     yield Ratio("Client CPU", seconds["separate"], seconds["bare"], "s")
     yield Ratio("Client CPU, merged", seconds["merged"], seconds["bare"], "s")
+    yield Ratio("Client CPU, merged, with log-probabilities", seconds["vllm"], seconds["bare"], "s")
 
 
 def fan_out(folder: Path) -> Iterator[Ratio]:

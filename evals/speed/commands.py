@@ -28,7 +28,7 @@ def rows(folder: Path) -> Iterator[Ratio]:
     """One call a row, so that whatever grows with the file has the most weight."""
     measured = []
     with mock_server() as url:
-        for size in (20_000, 2_000):
+        for size in (20_000, 2_000, 1):
             file, output = folder / f"{size}.csv", folder / f"{size}-answers.csv"
             file.write_text(
                 "id,question\n" + "".join(f'{n},"{question(n)}"\n' for n in range(size))
@@ -41,8 +41,9 @@ def rows(folder: Path) -> Iterator[Ratio]:
             )  # fmt: skip
             measured.append((time.perf_counter() - began, megabytes))
             assert output.read_text().count(",answered,") == size
-    seconds, megabytes = zip(*measured, strict=True)
+    (*seconds, start), (*megabytes, _) = zip(*measured, strict=True)
     yield Ratio("20,000 rows, time", *seconds, "s")
+    yield Ratio("20,000 rows, time after start-up", *(each - start for each in seconds), "s")
     yield Ratio("20,000 rows, memory", *megabytes, "MB")
 
 

@@ -16,6 +16,8 @@ SOLUTION = (
 )
 VERDICT = "My own working multiplies by 12 and takes 5 away. The two agree.\nVerdict: correct"
 IN_DSPY_FORM = f"[[ ## reasoning ## ]]\n{SOLUTION}\n\n[[ ## answer ## ]]\n{{answer}}"
+LISTED_TOKENS = 200
+"""How many log-probabilities a reply has, if they are asked for."""
 
 
 def question(number: int) -> str:
@@ -46,11 +48,13 @@ def text_for(body: dict[str, Any], index: int) -> str:
 
 
 def completion(body: dict[str, Any]) -> dict[str, Any]:
+    token = {"token": " eggs", "logprob": -0.25, "bytes": list(b" eggs"), "top_logprobs": []}
     choices = [
         {
             "index": index,
             "message": {"role": "assistant", "content": text_for(body, index)},
             "finish_reason": "stop",
+            "logprobs": {"content": [token] * LISTED_TOKENS} if body.get("logprobs") else None,
         }
         for index in range(body.get("n") or 1)
     ]
