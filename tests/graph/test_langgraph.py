@@ -36,10 +36,15 @@ def invoke_in_a_notebook(graph, asked):
     return asyncio.run(cell())
 
 
+def invoke_with_a_callback(graph, asked):
+    """Such a run stays on the caller's threads."""
+    return graph.invoke(asked, {"callbacks": [BaseCallbackHandler()]})
+
+
 WAYS = pytest.mark.parametrize("call", [invoke, ainvoke, invoke_in_a_notebook])
 
 
-@WAYS
+@pytest.mark.parametrize("call", [invoke, ainvoke, invoke_in_a_notebook, invoke_with_a_callback])
 @pytest.mark.parametrize("over_http", [False, True])
 def test_all_samples_are_in_flight_at_once(call, over_http, server):
     everyone = threading.Barrier(24, timeout=30)
