@@ -159,6 +159,9 @@ class _Rounds:
         return [self._experience[name] for name in asked]
 
     def _ask(self, items: list[Item], indexes: range) -> None:
+        # Asked together, the plans share their passes through an embedded thinker.
+        items = sorted(items, key=self._has_plan)
+
         def sitting(item: Item) -> Sitting:
             return {"item": item, "indexes": indexes, "with_plan": self._has_plan(item)}
 
