@@ -20,17 +20,17 @@ from thinksolve.prompts.template import Turn
 
 MODEL = "HuggingFaceTB/SmolLM2-360M-Instruct"
 SAMPLES, TOKENS, TEMPERATURE, TOP_K = 10, 48, 0.7, 50
+PROMPTS = [[Turn("user", f"{question(number)} Explain each step.")] for number in range(6)]
 
 
 def ten_samples(folder: Path) -> Iterator[Ratio]:
     """Prompt time is included. A short prompt leaves the engine the least to share."""
-    prompts = [[Turn("user", f"{question(number)} Explain each step.")] for number in range(4)]
     # In one process, each would slow the other's threads.
     ours, theirs = (ProcessPoolExecutor(1, get_context("spawn")) for _ in range(2))
     with ours, theirs:
         rates = [
             (ours.submit(embedded, turns).result(), theirs.submit(plain, turns).result())
-            for turns in prompts
+            for turns in PROMPTS
         ]
     after_warming_up = zip(*rates[1:], strict=True)
     yield Ratio("Ten samples", *map(median, after_warming_up), "tokens/s")

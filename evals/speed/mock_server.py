@@ -15,7 +15,7 @@ SOLUTION = (
     "He breaks 5 of them, which leaves {boxes} * 12 - 5 = {answer} eggs.\nThe answer is {answer}."
 )
 VERDICT = "My own working multiplies by 12 and takes 5 away. The two agree.\nVerdict: correct"
-IN_DSPY_FORM = f"[[ ## reasoning ## ]]\n{SOLUTION}\n\n[[ ## answer ## ]]\n{{answer}}"
+IN_DSPY_FORM = f"<working>\n{SOLUTION}\n</working>\n\n<answer>\n{{answer}}\n</answer>"
 LISTED_TOKENS = 200
 """How many log-probabilities a reply has, if they are asked for."""
 
@@ -43,7 +43,7 @@ def text_for(body: dict[str, Any], index: int) -> str:
     if "only the plan" in prompt:
         return PLAN
     boxes = int(prompt.partition("buys ")[2].split()[0])
-    form = IN_DSPY_FORM if "[[ ## " in instructions else SOLUTION
+    form = IN_DSPY_FORM if "<working>" in instructions else SOLUTION
     return form.format(seed=body.get("seed", 0) + index, boxes=boxes, answer=boxes * 12 - 5)
 
 
