@@ -11,7 +11,7 @@ from thinksolve.evals.exams import Item
 from thinksolve.lepe.building import confidence_labels
 from thinksolve.lepe.folder import Attempt, Experience, Folder
 from thinksolve.lepe.fuzziness import fuzziness
-from thinksolve.lepe.pool import set_aside
+from thinksolve.lepe.pool import set_aside, wording_of
 from thinksolve.lepe.scores import Forecast, score_method
 from thinksolve.records import Question
 
@@ -143,6 +143,12 @@ def test_problems_that_differ_only_in_names_and_numbers_stay_together():
     ]
     rest, held = set_aside([Item(text, Question(text=text), "1") for text in texts], 1, seed=0)
     assert (len(rest), len(held), len({item.id.split()[3] for item in held})) == (4, 2, 1)
+
+
+def test_a_story_is_the_same_with_its_numbers_spelt_out():
+    story = "There are {} pupils, and {} of them go home. How many pupils are still at school?"
+    numbers = [("65", "17"), ("fifty-eight", "nine"), ("two hundred and one", "1,000")]
+    assert len({wording_of(Question(text=story.format(*pair))) for pair in numbers}) == 1
 
 
 def attempts(question, answers):

@@ -9,6 +9,7 @@ from pathlib import Path
 from random import Random
 from typing import Any
 
+from thinksolve.answers.number_words import spell_in_digits
 from thinksolve.datasets.benchmarks import BENCHMARKS
 from thinksolve.errors import InputError
 from thinksolve.evals.exams import Exam, Item, load_exam
@@ -83,7 +84,8 @@ def wording_of(question: Question) -> str:
     if question.choices or question.context or len(question.text.split()) < _WORDS_OF_A_STORY:
         text = _text_of(question)
     else:
-        text = " ".join(re.findall(r"\w+|[+*/^=]", _NAME_OR_NUMBER.sub("_", question.text).lower()))
+        masked = _NAME_OR_NUMBER.sub("_", spell_in_digits(question.text))
+        text = " ".join(re.findall(r"\w+|[+*/^=]", masked.lower()))
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
