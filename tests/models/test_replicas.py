@@ -101,7 +101,8 @@ def test_a_dead_replica_does_not_keep_a_failing_one_in_endless_retries(server, m
     policy = Policy.paper(samples=1, think="off", verify="off")
     graph = build_graph(f"openai:model@{dead_url()},{server.url}", policy=policy)
     assert graph.invoke(QUESTIONS[0])["result"].failures[0].kind == "server"
-    assert len(server.requests) == 5
+    # Five attempts, and one that was handed over if the hash chose the live server first.
+    assert len(server.requests) in (5, 6)
 
 
 def test_with_every_replica_dead_the_question_fails():
