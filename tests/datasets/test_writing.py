@@ -195,6 +195,6 @@ def test_unwritable_folder(table, monkeypatch):
 
 def test_a_recording_that_cannot_be_written_leaves_no_draft():
     Path("kept/folder.jsonl").mkdir(parents=True)
-    with pytest.raises(StorageError, match="Is a directory. Check the folder"):
+    with pytest.raises(StorageError, match=r"Is a directory\. Check the folder"):
         write_recording(Path("kept/folder.jsonl"), [("1", Question(text="Why?"), "4", [])])
     assert [path.name for path in Path("kept").iterdir()] == ["folder.jsonl"]

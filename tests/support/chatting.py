@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import signal
 import sys
 import threading
 import time
@@ -101,6 +102,8 @@ class Terminal:
             ["-m", "thinksolve", *map(str, arguments)],
             env={**inherited, "TERM": "xterm-256color", "PYTHONUTF8": "1", **environment},
             dimensions=(rows, columns),
+            # Tests that a script runs in the background would pass on an ignored Ctrl-C.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
         self.process.delaybeforesend = None
         self.screen = pyte.Screen(columns, rows)
