@@ -24,7 +24,7 @@ from thinksolve.nodes.decide import decide, is_bound_to_escalate
 from thinksolve.nodes.escalate import escalate
 from thinksolve.nodes.read import read
 from thinksolve.nodes.select import select
-from thinksolve.nodes.state import Answered, Asked, Assignment, State
+from thinksolve.nodes.state import Answered, Asked, Assignment, Start, State
 from thinksolve.nodes.think import think
 from thinksolve.nodes.verify import verify
 from thinksolve.nodes.vote import vote
@@ -80,10 +80,10 @@ def build_graph(
     planned = "think" if cast.thinker else "read"
     settled = "verify" if cast.verifier else "decide"
 
-    graph.add_step("read", read, Asked)
+    graph.add_quick_step("read", read, Start)
     graph.add_step("solve", solve_in_wave, Assignment)
     graph.add_step("vote", vote)
-    graph.add_step("decide", decide)
+    graph.add_quick_step("decide", decide)
 
     graph.add_edge(START, "read")
     if cast.thinker:

@@ -15,7 +15,13 @@ from thinksolve.nodes.cast import Cast
 from thinksolve.nodes.explain import check, match, report
 from thinksolve.nodes.read import read_with_answer
 from thinksolve.nodes.solve import solve
-from thinksolve.nodes.state import AskedWithAnswer, Assignment, Explained, ExplainState
+from thinksolve.nodes.state import (
+    AskedWithAnswer,
+    Assignment,
+    Explained,
+    ExplainStart,
+    ExplainState,
+)
 from thinksolve.nodes.think import think
 from thinksolve.policy import Policy
 
@@ -46,7 +52,7 @@ def build_explain_graph(
     )  # fmt: skip
     graph = CastGraph(cast, ExplainState, AskedWithAnswer, Explained)
 
-    graph.add_step("read", read_with_answer, AskedWithAnswer)
+    graph.add_step("read", read_with_answer, ExplainStart)
     graph.add_step("solve", solve, Assignment)
     graph.add_step("match", match)
     graph.add_step("report", report)

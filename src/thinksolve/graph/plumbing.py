@@ -12,7 +12,7 @@ from langgraph.graph import END, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Checkpointer, Send
 
-from thinksolve.graph.running import Compiled, Step
+from thinksolve.graph.running import Compiled, Inline, Step
 from thinksolve.nodes.cast import Cast
 from thinksolve.nodes.state import STORED_RECORDS, Update, Working
 from thinksolve.policy import MAX_SAMPLES
@@ -37,27 +37,26 @@ class CastGraph(StateGraph[Any, None, Any, Any]):
         action: Any = Step(name, partial(node, self.cast)) if calls_models else compute
         self.add_node(name, action, input_schema=takes or self._state)
 
+    def add_quick_step(
+        self, name: str, node: Callable[..., Any], takes: type | None = None
+    ) -> None:
+        """A node that calls no model and compares no formulas, so it can run on an event loop."""
+        action: Any = Inline(name, partial(node, self.cast))
+        self.add_node(name, action, input_schema=takes or self._state)
+
     def add_route(self, source: str, route: Route, targets: list[str]) -> None:
-        """Targets that the graph ends up without are left off."""
+        """A route sees what its source takes. Targets that the graph lacks are left off."""
         self._routes.append((source, route, targets))
 
     def finish(self, name: str, saver: Checkpointer) -> CompiledStateGraph[Any, None, Any, Any]:
         for source, route, targets in self._routes:
             present = [target for target in targets if target in (*self.nodes, END)]
-            self.add_conditional_edges(source, self._bound(route), present)
+            path = Inline(route.__name__, partial(route, self.cast))
+            self.add_conditional_edges(source, path, present)
         compiled = self.compile(checkpointer=_knowing_our_records(saver), name=name)
         compiled.__class__ = Compiled
         # Left alone, `invoke` runs only a handful of Sends at a time.
         return compiled.with_config(max_concurrency=MAX_SAMPLES)
-
-    def _bound(self, route: Route) -> Callable[[Any], Any]:
-        def bound(state: Any) -> list[Send] | str:
-            return route(self.cast, state)
-
-        bound.__name__ = route.__name__
-        # LangGraph reads this annotation; without it a route sees only its node's input.
-        bound.__annotations__["state"] = self._state
-        return bound
 
 
 def fan_out(state: Working, count: int, **more: str) -> list[Send]:

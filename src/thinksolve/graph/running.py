@@ -23,6 +23,19 @@ class Step(Runnable[Any, Update]):
         return await run_awaiting(self._node(input, config))
 
 
+class Inline(Runnable[Any, Any]):
+    """A node or route that never waits. As a plain function, `ainvoke` would give it a thread."""
+
+    def __init__(self, name: str, compute: Callable[[Any], Any]) -> None:
+        self.name, self._compute = name, compute
+
+    def invoke(self, input: Any, config: RunnableConfig | None = None, **_: Any) -> Any:
+        return self._compute(input)
+
+    async def ainvoke(self, input: Any, config: RunnableConfig | None = None, **_: Any) -> Any:
+        return self._compute(input)
+
+
 class Compiled(CompiledStateGraph[Any, None, Any, Any]):
     """Changing threads at every node is costly, so a run that can go to the loop whole does."""
 

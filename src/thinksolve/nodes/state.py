@@ -79,6 +79,14 @@ class ExplainState(Working):
     calculation: Check | None
 
 
+class Start(Asked, State):
+    """What the first node takes: the input for itself, and the state for the route after it."""
+
+
+class ExplainStart(AskedWithAnswer, ExplainState):
+    pass
+
+
 @dataclass
 class Wave:
     """What the solvers of one wave know of each other. It changes only on the private loop."""
