@@ -191,3 +191,11 @@ def test_a_row_without_the_sentence_or_a_run_without_a_base_is_refused(base):
     write_lines(Path("out/train.jsonl"), [{"id": "odd", "messages": messages, "confidence": 1}])
     with pytest.raises(InputError, match="'odd' must end with"):
         lepe.train("out", base=base)
+
+
+def test_training_a_hub_model_offline_gives_no_warning(base, monkeypatch, recwarn):
+    monkeypatch.setattr("thinksolve.lepe.training.fetch", lambda name: base)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    assert len(lepe.train("out", base="org/model", steps=1).losses) == 1
+    assert not [each for each in recwarn if "org/model" in str(each.message)]

@@ -4,6 +4,7 @@ import hashlib
 import json
 import logging
 import shutil
+import warnings
 from collections.abc import Callable
 from contextlib import nullcontext
 from importlib.util import find_spec
@@ -66,7 +67,9 @@ def train(
     checkpoints = home / "checkpoints"
     arguments = training_arguments(recipe, checkpoints)
     is_first = arguments.process_index == 0
-    with sole_run(checkpoints) if is_first else nullcontext():
+    with sole_run(checkpoints) if is_first else nullcontext(), warnings.catch_warnings():
+        # Offline, peft says at every save that it assumes the vocabulary is unchanged. It is.
+        warnings.filterwarnings("ignore", "Could not find a config file")
         with arguments.main_process_first(local=False):
             last = _last_checkpoint(checkpoints, fingerprint, restart and is_first)
             source = fetch(recipe.base)
