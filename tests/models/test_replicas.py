@@ -113,7 +113,9 @@ def test_with_every_replica_dead_the_question_fails():
 def test_a_wrongly_set_up_replica_is_not_hidden(server, other):
     server.respond = lambda request: error(404, "The model does not exist.")
     outputs = graph_of(server.url, other.url).batch(QUESTIONS)
-    assert {f.kind for output in outputs for f in output["result"].failures} == {"unknown_model"}
+    failures = [failure for output in outputs for failure in output["result"].failures]
+    assert {failure.kind for failure in failures} == {"unknown_model"}
+    assert all(f"failed: at {server.url}, " in str(failure) for failure in failures)
 
 
 def test_adding_a_replica_keeps_the_store_and_each_server_gets_only_its_key(server, other):
@@ -132,3 +134,36 @@ def test_adding_a_replica_keeps_the_store_and_each_server_gets_only_its_key(serv
 def test_a_bad_list_of_addresses_is_refused(addresses, complaint):
     with pytest.raises(InputError, match=complaint):
         build_graph(f"vllm:model@{addresses}")
+
+
+@pytest.mark.parametrize("status", [429, 503])
+def test_a_replica_that_turns_calls_away_holds_up_none_and_is_named(server, other, status, caplog):
+    server.respond = lambda request: error(status, "Busy.")
+    assert answers(graph_of(server.url, other.url)) == ANSWERS
+    assert caplog.text.count(f"The replica {server.url} failed") == 1
+
+
+def test_a_replica_is_left_alone_for_as_long_as_it_asks(server, other, monkeypatch):
+    monkeypatch.setattr("thinksolve.models.replicas.REST_SECONDS", 0)
+    server.respond = lambda request: error(429, "Busy.", {"Retry-After": "100"})
+    graph = graph_of(server.url, other.url, samples=1)
+    assert [answers(graph, [one])[0] for one in QUESTIONS] == ANSWERS
+    assert len(server.requests) == 1
+
+
+def test_when_every_replica_is_busy_the_call_waits_its_turn(server, other):
+    faults = [error(429, "Busy.")] * 6
+    server.respond = other.respond = lambda request: faults.pop() if faults else doubling(request)
+    assert answers(graph_of(server.url, other.url, samples=1), QUESTIONS[:1]) == ANSWERS[:1]
+
+
+@pytest.mark.parametrize("named", [1, 2])
+def test_clearing_a_model_clears_its_replies_from_before_and_after_a_replica(
+    cli, server, other, named
+):
+    urls = [server.url, other.url]
+    answers(graph_of(server.url, samples=1, store="calls.sqlite"), QUESTIONS[:1])
+    answers(graph_of(*urls, samples=1, store="calls.sqlite"), QUESTIONS[:2])
+    spec = f"openai:model@{','.join(urls[:named])}"
+    ran = cli("store", "clear", "--model", spec, "--store", "calls.sqlite", "--yes")
+    assert ran.out == "Deleted 8 calls.\n"

@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+from dataclasses import replace
 
 import click
 from rich.table import Table
@@ -10,6 +11,7 @@ from thinksolve.cli.settings import load_settings
 from thinksolve.cli.terminal import dollars, note, out, plain
 from thinksolve.errors import InputError, counted, did_you_mean
 from thinksolve.home import user_path
+from thinksolve.models.spec import Spec
 from thinksolve.prompts.library import BUILT_IN
 from thinksolve.store.calls import CallStore, ModelTotals
 
@@ -24,6 +26,8 @@ def store(action: str, model: str | None, yes: bool, **options: str | None) -> N
     calls = CallStore(path)
     totals = calls.totals()
     models = [row.model for row in totals]
+    if model is not None and model not in models:
+        model = _as_listed(model)
     if model is not None and models and model not in models:
         raise InputError(f"The store has no replies from '{model}'. {did_you_mean(model, models)}")
     totals = [row for row in totals if model in (None, row.model)]
@@ -39,6 +43,15 @@ def store(action: str, model: str | None, yes: bool, **options: str | None) -> N
         if not click.confirm(f"Delete {held} for good?", err=True):
             return
     out.print(f"Deleted {counted(calls.clear(model), 'call')}.")
+
+
+def _as_listed(model: str) -> str:
+    """A spec's address in full, and of replicas only the first. Other names are left alone."""
+    try:
+        spec = Spec.parse(model)
+    except InputError:
+        return model
+    return str(replace(spec, urls=spec.urls[:1]))
 
 
 def _by_model(totals: list[ModelTotals]) -> Table:

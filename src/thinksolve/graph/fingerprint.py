@@ -5,6 +5,7 @@ import json
 from typing import Any
 
 from thinksolve.confidence.calibration import Fingerprint
+from thinksolve.models.backend import without_unset
 from thinksolve.models.seat import Seat
 from thinksolve.nodes.cast import Cast
 
@@ -26,8 +27,7 @@ def fingerprint_of(cast: Cast) -> Fingerprint:
 
 def _settings(seat: Seat) -> dict[str, Any]:
     own = {"temperature": seat.backend.own_temperature, "max_tokens": seat.backend.own_max_tokens}
-    given = [*own.items(), *vars(seat.sampling).items()]
-    return {name: value for name, value in given if value or value == 0}
+    return without_unset(own) | without_unset(vars(seat.sampling))
 
 
 def _digest(seats: list[Seat]) -> str | None:

@@ -35,6 +35,11 @@ class Sampling:
     seed: int | None = None
 
 
+def without_unset(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Stored keys and fingerprints hold settings so, and a new one therefore changes none."""
+    return {name: value for name, value in settings.items() if value or value == 0}
+
+
 class CallFailed(Exception):
     """One attempt gave no reply."""
 
@@ -68,6 +73,11 @@ class Backend(ABC):
     """Set only where the model would not itself report an overflow."""
     retries: bool = False
     is_parallel: bool = True
+
+    @property
+    def listed_as(self) -> str:
+        """The name under which the store shows and clears its replies."""
+        return self.label
 
     @property
     def fingerprint(self) -> str:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from langchain_core.runnables import RunnableConfig
 
 from thinksolve.models.account import ACCOUNT_KEY, Account, Hold
-from thinksolve.models.backend import QUESTION_KEY, Backend, CallFailed, Sampling
+from thinksolve.models.backend import QUESTION_KEY, Backend, CallFailed, Sampling, without_unset
 from thinksolve.models.endpoint import Endpoint
 from thinksolve.models.prices import cost_of
 from thinksolve.models.replicas import Replica
@@ -109,7 +109,7 @@ class Caller:
                     failures[failed.kind] += 1
                     wait = endpoint.note_failure(failed, ticket, failures[failed.kind])
                     if wait is None or not seat.backend.retries:
-                        return _give_up(request, failed)
+                        return _give_up(request, failed, replica)
                     # Keeping the slot meanwhile eases the load on a struggling server.
                     await asyncio.sleep(wait)
                 else:
@@ -132,8 +132,8 @@ class Caller:
                     continue  # The budget cut it off, not the role's own cap.
                 if self.store is None or not request.key:
                     return reply
-                seat = request.seat
-                return self.store.put(request.key, seat.backend.label, seat.role, reply, hold.cost)
+                model, role = request.seat.backend.listed_as, request.seat.role
+                return self.store.put(request.key, model, role, reply, hold.cost)
         raise request.account.refusal()
 
     async def _generate(self, request: _Request, backend: Backend, hold: Hold) -> Reply:
@@ -162,9 +162,8 @@ class Caller:
 
 
 def call_key(model: str, turns: Sequence[Turn], sampling: Sampling, index: int) -> str:
-    """Part of the store's format. Unset settings are left out, so that new ones change no key."""
-    settings = {name: value for name, value in vars(sampling).items() if value or value == 0}
-    described = json.dumps([model, turns, settings, index], sort_keys=True)
+    """Part of the store's format."""
+    described = json.dumps([model, turns, without_unset(vars(sampling)), index], sort_keys=True)
     return hashlib.sha256(described.encode()).hexdigest()
 
 
@@ -180,10 +179,11 @@ def _check_fit(seat: Seat, turns: Sequence[Turn]) -> None:
         )
 
 
-def _give_up(request: _Request, failed: CallFailed) -> Call:
+def _give_up(request: _Request, failed: CallFailed, replica: Replica) -> Call:
     seat = request.seat
+    where = f"at {replica.backend.url}, " if len(seat.replicas) > 1 else ""
     failure = Failure(
-        role=seat.role, model=seat.backend.label, kind=failed.kind, message=str(failed)
+        role=seat.role, model=seat.backend.label, kind=failed.kind, message=f"{where}{failed}"
     )
     if failure.is_setup_fault:
         request.account.on_setup_fault(failure)

@@ -12,6 +12,7 @@ log = logging.getLogger(__name__)
 
 REST_SECONDS = 10.0
 _SIGNS_OF_DEATH = ("unreachable", "timeout", "broken_reply")
+_REFUSALS = ("server", "rate_limit")
 
 
 @dataclass(eq=False)
@@ -19,6 +20,7 @@ class Replica:
     backend: Backend
     outages: int = 0
     """How often it has looked dead."""
+    has_refused: bool = False
     rests_until: float | None = None
     is_reachable: bool = True
     answered_at: float = 0.0
@@ -27,8 +29,23 @@ class Replica:
     def is_resting(self) -> bool:
         return self.rests_until is not None and time.monotonic() < self.rests_until
 
-    def rest(self) -> None:
-        self.rests_until = time.monotonic() + REST_SECONDS
+    def rest(self, seconds: float | None = None) -> None:
+        self.rests_until = time.monotonic() + (seconds or REST_SECONDS)
+
+    def note_failure(self, failure: CallFailed) -> None:
+        if failure.kind in _SIGNS_OF_DEATH:
+            is_news, moved = not self.outages, "its calls until it answers again"
+            self.outages += 1
+            self.rest()
+        else:
+            is_news, moved = not self.has_refused, "any call that it turns away"
+            self.has_refused = True
+            if failure.retry_after:
+                self.rest(failure.retry_after)
+        self.is_reachable = failure.kind != "unreachable"
+        if is_news:
+            url = self.backend.url
+            log.warning("The replica %s failed: %s The others get %s.", url, failure, moved)
 
     def note_success(self) -> None:
         self.rests_until, self.is_reachable, self.answered_at = None, True, time.monotonic()
@@ -62,17 +79,9 @@ class Replicas:
 
     def fail_over(self, replica: Replica, failure: CallFailed, tried: set[Replica]) -> bool:
         """Note a failure, and say whether another replica should get the call at once."""
-        if len(self._all) == 1 or failure.kind not in (*_SIGNS_OF_DEATH, "server"):
+        if len(self._all) == 1 or failure.kind not in _SIGNS_OF_DEATH + _REFUSALS:
             return False
-        if failure.kind in _SIGNS_OF_DEATH:
-            if not replica.outages:
-                log.warning(
-                    "The replica %s failed: %s The others get its calls until it answers again.",
-                    replica.backend.url, failure,
-                )  # fmt: skip
-            replica.outages += 1
-            replica.rest()
-        replica.is_reachable = failure.kind != "unreachable"
+        replica.note_failure(failure)
         tried.add(replica)
         if any(one.is_reachable for one in self._usable(tried)):
             return True

@@ -75,6 +75,11 @@ class ServerBackend(Backend):
             self.concurrency = self.questions_at_once = OLLAMA_CONCURRENCY
 
     @property
+    def listed_as(self) -> str:
+        # Specs that share their replies must be cleared together.
+        return self.identity.removesuffix(f"@{OPENAI_URL}")
+
+    @property
     def fingerprint(self) -> str:
         return self.identity.removesuffix(f"@{self.url}")
 

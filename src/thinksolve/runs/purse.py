@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from thinksolve.errors import InputError
 from thinksolve.models.account import Account
+from thinksolve.models.backend import without_unset
 from thinksolve.nodes.cast import Cast
 from thinksolve.records import Reply
 
@@ -62,7 +63,7 @@ def _run_key(name: str, casts: Sequence[Cast]) -> str:
     seats = [
         [
             seat.backend.identity,
-            {key: value for key, value in vars(seat.sampling).items() if value or value == 0},
+            without_unset(vars(seat.sampling)),
             {use: [template.turns, template.shown] for use, template in seat.templates.items()},
         ]
         for cast in casts
