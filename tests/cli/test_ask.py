@@ -86,6 +86,16 @@ def test_explain(cli, server):
     assert "they reached 42" in missed.err
 
 
+def test_explain_says_which_options_it_has_no_use_for(cli, server):
+    Path("thinksolve.toml").write_text('selector = "none"')
+    ran = cli("explain", QUESTION, "--answer", 42, "--solver", server.spec(), "--fallback", "none")
+    assert (ran.status, "--fallback is ignored" in ran.err, "selector" in ran.err) == (
+        0,
+        True,
+        False,
+    )
+
+
 @pytest.mark.parametrize(
     ("arguments", "complaint"),
     [

@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pytest
@@ -5,6 +6,7 @@ import tomlkit
 
 from thinksolve import Policy
 from thinksolve.cli.settings import load_settings
+from thinksolve.evals.suite import Suite
 
 QUESTION = "What is twice 21?"
 
@@ -51,6 +53,34 @@ def test_paths_are_relative_to_the_file(cli, server):
     sent = [message["content"] for message in server.requests[0].body["messages"]]
     assert sent == ["Mine: Twice 1?", "2", f"Mine: {QUESTION}"]
     assert (folder / "calls.db").exists()
+
+
+@pytest.mark.parametrize("priced", ["r.jsonl", "./r.jsonl", "recorded:r.jsonl"])
+def test_a_model_beside_the_file_is_found_and_keeps_its_price(cli, priced):
+    Path("project/mine").mkdir(parents=True)
+    line = {"question": QUESTION, "gold": "42", "samples": [{"text": "The answer is 42."}]}
+    Path("project/r.jsonl").write_text(json.dumps(line))
+    Path("project/s.toml").write_text(f"""
+        solver = "recorded:r.jsonl"
+        thinker = {{model = "local:mine"}}
+        verifier = "local:org/model"
+        price = {{"{priced}" = [0, 1e6]}}
+    """)
+    settings = load_settings("project/s.toml")
+    assert settings.thinker.model == f"local:{Path('project/mine')}"
+    assert settings.verifier.model == "local:org/model"
+    alone = ["--think", "off", "--verify", "off", "--samples", 1, "--json"]
+    result = cli("ask", QUESTION, "--config", "project/s.toml", *alone).json()
+    assert (result["answer"], result["usage"]["cost"]) == ("42", 5)
+
+
+def test_a_model_beside_a_suite_is_found():
+    Path("project/mine").mkdir(parents=True)
+    Path("project/s.toml").write_text(
+        'datasets = ["svamp"]\n[[variants]]\nname = "a"\nsolver = "local:mine"'
+    )
+    (variant,) = Suite.read(Path("project/s.toml")).variants
+    assert variant.solver == f"local:{Path('project/mine')}"
 
 
 @pytest.mark.parametrize(

@@ -51,7 +51,8 @@ def test_it_finds_the_cascade_that_pays_and_the_file_runs_it(cli):
 def test_nothing_pays_where_the_cheap_model_is_confidently_wrong(cli):
     done, settings = tuned(cli, [[1] * 4] * 10 + [[2] * 4] * 10, [[1]] * 20)
     assert "Nothing pays" in done.out
-    assert (settings["solver"], settings["samples"]) == ("recorded:strong.jsonl", 1)
+    strong = f"recorded:{Path('strong.jsonl').absolute()}"
+    assert (settings["solver"], settings["samples"]) == (strong, 1)
     assert "fallback" not in settings
 
 

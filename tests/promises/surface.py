@@ -26,6 +26,7 @@ from thinksolve.cli.settings import Settings
 from thinksolve.datasets import Columns
 from thinksolve.datasets.benchmarks import BENCHMARKS
 from thinksolve.datasets.cells import RESULT_COLUMNS
+from thinksolve.datasets.names import _MEANINGS
 from thinksolve.evals.methods import METHODS
 from thinksolve.evals.suite import Suite
 from thinksolve.lepe.methods import METHODS as LEPE_METHODS
@@ -253,6 +254,8 @@ def _names():
     for name, (required, optional) in PLACEHOLDERS.items():
         yield _requires(f"template {name}", required)
         yield from (f"template {name} may use {each}" for each in (*required, *optional))
+    for name, meaning in _MEANINGS.items():
+        yield f"column {name} is read as {meaning.field}"
     served = json.loads((RECORD.parents[2] / "langgraph.json").read_bytes())["graphs"]
     for kind, names in (
         ("chat command", COMMANDS),

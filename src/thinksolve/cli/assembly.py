@@ -20,6 +20,8 @@ from thinksolve.models.role import Role
 from thinksolve.models.spec import DEFAULT_MODEL
 from thinksolve.records import Example
 
+UNUSED_IN_EXPLAINING = ("selector", "fallback", "calibration")
+
 _LIMITS = ("max_tokens", "context_window")
 _FOR_SOLVERS = ("temperature", "lepe", "merge_samples", *_LIMITS)
 
@@ -34,7 +36,8 @@ def answering_graph(settings: Settings, checkpointer: Checkpointer = None) -> Ru
 def explaining_graph(settings: Settings) -> Runnable[Any, Any]:
     # A role's own prompt in a settings file is written for answering.
     arguments = graph_arguments(settings)
-    del arguments["selector"], arguments["fallback"], arguments["calibration"]
+    for name in UNUSED_IN_EXPLAINING:
+        del arguments[name]
     arguments["solver"] = [_without_prompt(role) for role in solver_roles(arguments["solver"])]
     if arguments["verifier"]:
         arguments["verifier"] = _without_prompt(arguments["verifier"])

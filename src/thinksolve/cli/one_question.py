@@ -10,11 +10,11 @@ from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
-from thinksolve.cli.assembly import answering_graph, explaining_graph, warm_up
+from thinksolve.cli.assembly import UNUSED_IN_EXPLAINING, answering_graph, explaining_graph, warm_up
 from thinksolve.cli.consulting import ask_the_person
 from thinksolve.cli.display import report_problems, show_explanation, show_result
 from thinksolve.cli.settings import Settings, load_settings
-from thinksolve.cli.terminal import as_typed, err, out, print_json, show_library_messages
+from thinksolve.cli.terminal import as_typed, err, out, print_json, show_library_messages, warn
 from thinksolve.errors import InputError, ModelError
 from thinksolve.nodes.read import known_answer
 from thinksolve.records import MAX_QUESTION_CHARACTERS, Explanation, Question, Result
@@ -57,6 +57,8 @@ def explain(
     task = _task(question, choices, context)
     known_answer(answer, task)
     settings = load_settings(**options)
+    for name in filter(settings.is_from_options, UNUSED_IN_EXPLAINING):
+        warn(f"--{name} is ignored: an explanation has no {name}.")
     show = None if as_json else show_explanation
     return _answer(explaining_graph(settings), settings, task, {"answer": answer}, show)
 

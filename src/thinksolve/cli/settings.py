@@ -14,6 +14,7 @@ from thinksolve.errors import InputError
 from thinksolve.home import default_store, user_path
 from thinksolve.models.prices import checked_prices
 from thinksolve.models.role import ROLES, Role
+from thinksolve.models.spec import seen_from
 from thinksolve.policy import SETTINGS_FORMAT, Policy, ThinkMode, VerifyMode, WhenUnsure
 from thinksolve.prompts.library import names_a_file
 
@@ -140,13 +141,22 @@ def _with_paths_from(folder: Path, values: dict[str, Any]) -> dict[str, Any]:
     for key in _PATH_KEYS:
         if isinstance(values.get(key), str) and values[key] != "none":
             values[key] = str(folder / user_path(values[key]))
-    for key in ROLES:
-        for role in values[key] if isinstance(values.get(key), list) else [values.get(key)]:
-            if isinstance(role, dict) and names_a_file(prompt := str(role.get("prompt"))):
-                role["prompt"] = folder / user_path(prompt)
-            if isinstance(role, dict) and isinstance(role.get("lepe"), str):
-                role["lepe"] = folder / user_path(role["lepe"])
-    return values
+    return values | {key: _role_from(folder, values[key]) for key in ROLES if key in values}
+
+
+def _role_from(folder: Path, role: Any) -> Any:
+    if isinstance(role, str):
+        return seen_from(folder, role)
+    if isinstance(role, list):
+        return [_role_from(folder, each) for each in role]
+    if isinstance(role, dict):
+        if isinstance(role.get("model"), str):
+            role["model"] = seen_from(folder, role["model"])
+        if names_a_file(prompt := str(role.get("prompt"))):
+            role["prompt"] = folder / user_path(prompt)
+        if isinstance(role.get("lepe"), str):
+            role["lepe"] = folder / user_path(role["lepe"])
+    return role
 
 
 def _underscored(table: Mapping[str, Any]) -> dict[str, Any]:

@@ -38,7 +38,8 @@ def calibrate(
         max_error: The most that accepted answers may be wrong, as a fraction. If that cannot be
             promised, the calibration's `accept` is None, and its `promise` says what can be.
         arguments: Those of `build_graph`, and those of `evaluate` that choose and read the
-            questions, set a budget or follow the progress. No fallback is called.
+            questions, set a budget or follow the progress. A fallback or an earlier
+            calibration is not used.
     """
     if max_error is not None and not (isinstance(max_error, float) and 1e-6 <= max_error < 1):
         raise InputError("The highest error rate is a fraction above 0 and below 1, such as 0.05.")

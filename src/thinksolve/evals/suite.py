@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import tomllib
+from itertools import product
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -15,6 +16,7 @@ from thinksolve.evals.methods import METHODS
 from thinksolve.evals.reports import Task
 from thinksolve.graph.casting import solver_roles
 from thinksolve.models.role import ROLES, Role
+from thinksolve.models.spec import seen_from
 from thinksolve.policy import Policy, ThinkMode, VerifyMode
 
 FORMAT = 1
@@ -105,6 +107,9 @@ class Suite(Checked):
             take_format(values, FORMAT)
             shared, variants = values.pop("every_variant", {}), values.get("variants", [])
             values["variants"] = [{**shared, **variant} for variant in variants]
+            for variant, role in product(values["variants"], ROLES):
+                if isinstance(variant.get(role), str):
+                    variant[role] = seen_from(path.parent, variant[role])
             return cls(**{"title": path.stem, **values})
         except OSError as error:
             raise InputError(f"Cannot read the suite {path}: {error.strerror}.") from None

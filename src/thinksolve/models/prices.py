@@ -5,7 +5,9 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from thinksolve.errors import InputError
+from thinksolve.home import user_path
 from thinksolve.models.backend import Backend
+from thinksolve.models.spec import PATH_KINDS
 from thinksolve.records import Reply
 
 Price = Callable[[Reply], float]
@@ -31,13 +33,23 @@ def checked_prices(prices: Mapping[str, Any]) -> dict[str, PerMillion]:
 
 
 def price_of(backend: Backend, prices: Mapping[str, PerMillion]) -> Price | None:
-    given = prices.get(backend.label) or prices.get(backend.name)
+    given = prices.get(backend.label) or prices.get(backend.name) or _by_path(backend, prices)
     if given or backend.is_free:
         read, written = given or (0.0, 0.0)
         return lambda reply: (
             ((reply.input_tokens or 0) * read + (reply.output_tokens or 0) * written) / 1e6
         )
     return _list_price(backend.name, backend.url) if backend.url else None
+
+
+def _by_path(backend: Backend, prices: Mapping[str, PerMillion]) -> PerMillion | None:
+    """A settings file's folder is put before a model's path, and not before its price's name."""
+    kind = backend.label.partition(":")[0]
+    for name, price in prices.items() if kind in PATH_KINDS else ():
+        end = user_path(name.removeprefix(f"{kind}:")).parts
+        if end and user_path(backend.name).parts[-len(end) :] == end:
+            return price
+    return None
 
 
 def cost_of(reply: Reply, price: Price | None) -> float | None:

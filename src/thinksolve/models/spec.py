@@ -1,13 +1,17 @@
 """Model specs, such as `openai:NAME@URL` and `local:HUB_ID`."""
 
+import os
 import re
 from dataclasses import dataclass
+from pathlib import Path
 from urllib.parse import urlsplit, urlunsplit
 
 from thinksolve.errors import InputError, did_you_mean
+from thinksolve.home import user_path
 
 DEFAULT_MODEL = "local:HuggingFaceTB/SmolLM2-1.7B-Instruct"
 KINDS = ("openai", "vllm", "ollama", "local", "recorded")
+PATH_KINDS = ("local", "recorded")
 OLLAMA_URL = "http://localhost:11434/v1"
 
 _URL_START = re.compile(r"@(?=[A-Za-z][A-Za-z0-9+.-]*://)")
@@ -31,7 +35,7 @@ class Spec:
             )
         if kind not in KINDS:
             raise InputError(f"There is no model kind '{kind}'. {did_you_mean(kind, KINDS)}")
-        is_path = kind in ("local", "recorded")
+        is_path = kind in PATH_KINDS
         name, *url = [rest] if is_path else _URL_START.split(rest, maxsplit=1)
         if not name.strip() or "://" in name:
             raise InputError(f"The spec names no model. Write {kind}:NAME, then any @URL.")
@@ -45,6 +49,15 @@ class Spec:
 
     def __str__(self) -> str:
         return f"{self.kind}:{self.name}" + (f"@{','.join(self.urls)}" if self.urls else "")
+
+
+def seen_from(folder: Path, spec: str) -> str:
+    """A spec that names something in this folder, so that it works from any other."""
+    kind, _, name = spec.strip().partition(":")
+    path = folder / user_path(name)
+    # Unlike Path.exists, this leaves a name that cannot be a path for its backend to explain.
+    is_there = kind in PATH_KINDS and name and os.path.exists(path)  # noqa: PTH110
+    return f"{kind}:{path}" if is_there else spec
 
 
 def _addresses(text: str, *, needs_v1: bool) -> tuple[str, ...]:

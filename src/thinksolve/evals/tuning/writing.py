@@ -13,6 +13,7 @@ from thinksolve.evals.tuning.records import Point, Tuning
 from thinksolve.graph.casting import solver_roles
 from thinksolve.home import user_path
 from thinksolve.models.role import ROLES, Role
+from thinksolve.models.spec import seen_from
 from thinksolve.policy import SETTINGS_FORMAT, Policy
 from thinksolve.prompts.library import names_a_file
 
@@ -68,12 +69,13 @@ def _role(role: Role) -> Any:
             "Give no output, and pass the tuning's `arguments` to build_graph."
         )
     table = role.model_dump(mode="json", exclude_defaults=True, exclude={"api_key"})
+    table["model"] = seen_from(Path.cwd(), role.model)
     if isinstance(role.prompt, Path) or (role.prompt and names_a_file(role.prompt)):
         table["prompt"] = absolute(role.prompt)
     if role.lepe:
         table["lepe"] = absolute(role.lepe)
     if len(table) == 1:
-        return role.model
+        return table["model"]
     inline = tomlkit.inline_table()
     try:
         inline.update(table)
