@@ -62,10 +62,13 @@ _OPTION_PHRASE = re.compile(
     r"|(?<![不别])(?:故|应该?|所以|因此|我|题|^)选择?(?!项):?|正确的?选项[是为:]",
     re.IGNORECASE | re.MULTILINE,
 )
-_ANSWER_LAST = re.compile(
-    r"(?:^|(?<=[.,:] ))([^.,:\n]{1,60}(?:[.,]\d[^.,:\n]{0,20})?) is (?:the|our|my)"
-    r" (?:final |correct |right |best )?answer(?=[.!]|$)",
+_IS_THE_ANSWER = re.compile(
+    r" is (?:the|our|my) (?:final |correct |right |best )?answer(?=[.!]|$)",
     re.IGNORECASE | re.MULTILINE,
+)
+_ANSWER_LAST = re.compile(
+    r"(?:^|(?<=[.,:] ))([^.,:\n]{1,60}(?:[.,]\d[^.,:\n]{0,20})?)" + _IS_THE_ANSWER.pattern,
+    _IS_THE_ANSWER.flags,
 )
 _OPTION_LAST = re.compile(
     r"(?:\b(?i:option|choice|answer) \(?\w{1,4}\)?|\(\w{1,4}\)|(?:^|(?<=[.,] )|(?<=so ))[A-Z])"
@@ -94,7 +97,7 @@ def find_marks(text: str, has_options: bool) -> list[Mark]:
 
 def before_next_question(text: str) -> str:
     """Cut off the further questions that a small model invents after its answer."""
-    answered = _FREE_PHRASE.search(text)
+    answered = _NEXT_QUESTION.search(text) and _FREE_PHRASE.search(text)
     question = answered and _NEXT_QUESTION.search(text, answered.end())
     return text[: question.start()] if question else text
 
@@ -145,6 +148,8 @@ def _calls(text: str) -> list[Mark]:
 
 def _json_fields(text: str) -> Iterator[Mark]:
     """Read answer fields by pattern, since models' JSON is often invalid or cut off."""
+    if "{" not in text:
+        return
     for key in _last(_JSON_KEY, text) or _last(_JSON_OTHER_KEY, text):
         if "{" not in text[: key.start()]:
             continue
@@ -188,7 +193,8 @@ def _phrases(text: str, has_options: bool) -> Iterator[Mark]:
         end = start + len(sentence)
         # At the start of a line, "- 5" is a bullet point.
         yield Mark(sentence.removeprefix("- ") if window[0] == "\n" else sentence, end)
-    for phrase in _last(_ANSWER_LAST, text):
+    # The ending alone is far quicker to look for.
+    for phrase in _last(_ANSWER_LAST, text) if _IS_THE_ANSWER.search(text) else ():
         if not _BOX.search(phrase[1]):
             yield Mark(re.sub(r"(?i)^(?:so|thus|hence|therefore) ", "", phrase[1]), phrase.end(1))
     if has_options:

@@ -30,15 +30,21 @@ _ITALICS = re.compile(r"(?<![\w)}])([*_])(?=\S)([^*_\n]{1,100})(?<=\S)\1(?!\w)")
 
 def tidy(text: str) -> str:
     """Give text plain punctuation, ASCII digits and single spaces, without Markdown emphasis."""
+    text = text.translate(_SIGNS) if text.isascii() else _with_plain_signs(text)
+    if "**" in text:
+        text = _POWER_STARS.sub("^", text)
+    text = _ITALICS.sub(r"\2", _MARKUP.sub("", text))
+    lines = (" ".join(line.split()) for line in text.split("\n"))
+    return "\n".join(line for line in lines if line)
+
+
+def _with_plain_signs(text: str) -> str:
     text = _SUPERSCRIPT.sub(lambda run: f"^{{{unicodedata.normalize('NFKC', run[0])}}}", text)
     text = _FRACTION_SIGN.sub(" ", text).translate(_SIGNS)
     # Normalising reorders combining marks in quadratic time, so it is given short pieces.
     pieces = (text[start : start + 256] for start in range(0, len(text), 256))
     text = "".join(unicodedata.normalize("NFKC", piece) for piece in pieces).translate(_SIGNS)
-    text = _FOREIGN_DIGIT.sub(lambda digit: str(int(digit[0])), text)
-    text = _ITALICS.sub(r"\2", _MARKUP.sub("", _POWER_STARS.sub("^", text)))
-    lines = (" ".join(line.split()) for line in text.split("\n"))
-    return "\n".join(line for line in lines if line)
+    return _FOREIGN_DIGIT.sub(lambda digit: str(int(digit[0])), text)
 
 
 def closing_brace(text: str, start: int) -> int | None:

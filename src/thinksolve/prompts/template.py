@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import NamedTuple
 
 from thinksolve.errors import InputError
@@ -90,8 +91,9 @@ def as_transcript(turns: Sequence[Turn]) -> tuple[str, str]:
     return f"{exchange}\n\nAssistant:", "\nUser:"
 
 
-def _placeholders(text: str) -> set[str]:
-    return {field["name"] for field in _FIELD.finditer(text) if field["name"]}
+@lru_cache(maxsize=1024)
+def _placeholders(text: str) -> frozenset[str]:
+    return frozenset(field["name"] for field in _FIELD.finditer(text) if field["name"])
 
 
 def _fill(text: str, values: Mapping[str, str | None]) -> str:
