@@ -23,7 +23,10 @@ _CLOSING_CONFIDENCE = re.compile(r"\nMy confidence is [\d.]+%\.$")
 
 async def solve(cast: Cast, assignment: Assignment, config: RunnableConfig) -> Update:
     call, sample = await draw(cast, assignment, config)
-    return bookkeeping(call) | {"samples": [sample]}
+    # Each write costs LangGraph time, even an empty one.
+    return {name: value for name, value in bookkeeping(call).items() if value} | {
+        "samples": [sample]
+    }
 
 
 async def draw(cast: Cast, assignment: Assignment, config: RunnableConfig) -> tuple[Call, Sample]:

@@ -1,14 +1,24 @@
 """Vote: group equal answers, and count every sample drawn so far."""
 
+from langchain_core.runnables import RunnableConfig
+
 from thinksolve.answers.equality import group_answers
 from thinksolve.confidence.tally import Tally
+from thinksolve.models.loop import in_own_thread
 from thinksolve.nodes.cast import Cast
 from thinksolve.nodes.state import State, Update
 from thinksolve.records import Question, Sample
 
 
-def vote(cast: Cast, state: State) -> Update:
-    return count_votes(state["samples"], state["task"])
+async def vote(cast: Cast, state: State, config: RunnableConfig) -> Update:
+    return await count_without_blocking(state["samples"], state["task"])
+
+
+async def count_without_blocking(samples: list[Sample], task: Question) -> Update:
+    """Only comparing unlike answers can be slow enough to need a thread."""
+    if task.choices or len({sample.answer for sample in samples} - {None}) < 2:
+        return count_votes(samples, task)
+    return await in_own_thread(lambda: count_votes(samples, task))
 
 
 def count_votes(samples: list[Sample], task: Question) -> Update:

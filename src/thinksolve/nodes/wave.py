@@ -12,11 +12,10 @@ from langchain_core.runnables import RunnableConfig
 from thinksolve.confidence.tally import next_wave
 from thinksolve.errors import BudgetReached
 from thinksolve.models.caller import Call, unanswered
-from thinksolve.models.loop import in_own_thread
 from thinksolve.nodes.cast import Cast, bookkeeping
 from thinksolve.nodes.solve import draw, is_stored, solve
 from thinksolve.nodes.state import Assignment, State, Update, Wave
-from thinksolve.nodes.vote import count_votes
+from thinksolve.nodes.vote import count_without_blocking
 from thinksolve.records import Sample
 
 # A sample is late once it has taken this long, and this many times its slowest sibling.
@@ -111,8 +110,7 @@ class _Place:
 
     async def _is_settled(self, samples: list[Sample]) -> bool:
         """The samples still out count among those that the cap has left."""
-        task = self._assignment["task"]
-        counted = await in_own_thread(lambda: count_votes(samples, task))
+        counted = await count_without_blocking(samples, self._assignment["task"])
         return not next_wave(counted["tally"], len(samples), self._cast.policy)
 
     async def _wait_for_news(self, seen: int, seconds: float | None) -> None:
