@@ -23,11 +23,13 @@ def paths(command=thinksolve, path=()):
         yield from paths(inner, (*path, name))
 
 
-def parse(command, words):
+def parse(command, words, parent=None):
     """Parse a command line to its end, and run nothing."""
     if isinstance(command, click.Group) and words and words[0] in command.commands:
-        return parse(command.commands[words[0]], words[1:])
-    return command.make_context("thinksolve", words)
+        # click keeps the help option that a command first gets, and "-h" comes from its parent.
+        context = click.Context(command, parent, **command.context_settings)
+        return parse(command.commands[words[0]], words[1:], context)
+    return command.make_context("thinksolve", words, parent)
 
 
 @pytest.mark.parametrize("path", list(paths()), ids=" ".join)
