@@ -44,10 +44,12 @@ def price_of(backend: Backend, prices: Mapping[str, PerMillion]) -> Price | None
 
 def _by_path(backend: Backend, prices: Mapping[str, PerMillion]) -> PerMillion | None:
     """A settings file's folder is put before a model's path, and not before its price's name."""
-    kind = backend.label.partition(":")[0]
-    for name, price in prices.items() if kind in PATH_KINDS else ():
+    kind, path = backend.label.partition(":")[0], user_path(backend.name)
+    if kind not in PATH_KINDS or not path.exists():
+        return None
+    for name, price in prices.items():
         end = user_path(name.removeprefix(f"{kind}:")).parts
-        if end and user_path(backend.name).parts[-len(end) :] == end:
+        if end and path.parts[-len(end) :] == end:
             return price
     return None
 

@@ -9,7 +9,7 @@ from thinksolve.answers.thinking import split_thinking
 from thinksolve.models.caller import Call
 from thinksolve.models.logprobs import expected_confidence
 from thinksolve.models.seat import Seat
-from thinksolve.nodes.cast import Cast, bookkeeping
+from thinksolve.nodes.cast import Cast
 from thinksolve.nodes.state import Assignment, Update, Working
 from thinksolve.prompts.template import pose
 from thinksolve.records import Outcome, Question, Sample
@@ -24,9 +24,8 @@ _CLOSING_CONFIDENCE = re.compile(r"\nMy confidence is [\d.]+%\.$")
 async def solve(cast: Cast, assignment: Assignment, config: RunnableConfig) -> Update:
     call, sample = await draw(cast, assignment, config)
     # Each write costs LangGraph time, even an empty one.
-    return {name: value for name, value in bookkeeping(call).items() if value} | {
-        "samples": [sample]
-    }
+    failures = {"failures": [call.failure]} if call.failure else {}
+    return {"usage": call.usage, "samples": [sample], **failures}
 
 
 async def draw(cast: Cast, assignment: Assignment, config: RunnableConfig) -> tuple[Call, Sample]:
