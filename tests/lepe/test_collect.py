@@ -88,6 +88,14 @@ def test_rewrites_and_plans_reach_the_solver_and_the_rows():
     assert rows_of(lepe.build("out").path)[0]["messages"][1]["content"].endswith("Plan: Add them.")
 
 
+def test_every_rewrite_that_is_paid_for_is_shown():
+    solver = Scripted(script="The answer is 0.")
+    rewriter = Scripted(script=lambda call: f"Well: {call.request}", model="rewriter")
+    lepe.collect(sums(12), "out", solver=solver, rewriter=rewriter, k=1)
+    shown = [call for call in solver.calls if call.request.startswith("Well: ")]
+    assert 0 < len(rewriter.calls) <= len(shown) < len(solver.calls)
+
+
 def test_the_command_samples_with_top_k_and_top_p_and_resumes(cli, server):
     server.respond = lambda request: (
         error(400, "not now") if "1 + 0" in request.prompt else Say("The answer is 0.")

@@ -79,24 +79,26 @@ def build_examining_graph(rewriter: ModelLike | None, config: Config) -> Runnabl
 
 async def examine(runtime: Examiners, sitting: Sitting, config: RunnableConfig) -> Update:
     item, solver = sitting["item"], runtime.solvers[0]
-    question, calls, thought, stems = item.question, [], None, [item.question.text]
+    question, calls, thought = item.question, [], None
     if runtime.thinker and sitting["with_plan"]:
         calls.append(await runtime.ask(runtime.thinker, "think", config, question=pose(question)))
         thought = read_plan(_whole_text(calls[-1]))
     is_replay = solver.provider.is_recorded
-    if runtime.rewriter and not is_replay:
-        for index in range(REWRITES):
-            call = await runtime.ask(
-                runtime.rewriter, "rewrite", config, index, question=question.text
-            )
+    randoms = {n: Random(f"{runtime.policy.seed} {n} {pose(question)}") for n in sitting["indexes"]}
+    rewrites = range(REWRITES if runtime.rewriter and not is_replay else 0)
+    drawn = {index: random.choice([None, *rewrites]) for index, random in randoms.items()}
+    stems: dict[int | None, str | None] = {}
+    # A rewrite costs as much as an attempt, so only those that are drawn are written.
+    for n in rewrites:
+        if runtime.rewriter and n in drawn.values():
+            call = await runtime.ask(runtime.rewriter, "rewrite", config, n, question=question.text)
             calls.append(call)
-            stems += filter(None, [faithful_rewrite(question.text, _whole_text(call))])
+            stems[n] = faithful_rewrite(question.text, _whole_text(call))
     names = FOR_CHOICES if question.choices else FOR_ANY_QUESTION
     first = Random(f"{runtime.policy.seed} {question.text}").randrange(len(names))
 
     async def attempt(index: int) -> Attempt | None:
-        random = Random(f"{runtime.policy.seed} {index} {pose(question)}")
-        stem = random.choice(stems)
+        random, stem = randoms[index], stems.get(drawn[index])
         # A plan may name an option by its label.
         mutation = mutate(question, random, stem, keep_options=bool(thought) or is_replay)
         name = names[(first + index) % len(names)]
