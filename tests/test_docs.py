@@ -97,9 +97,9 @@ def test_the_lepe_guide_can_be_followed(clone, cli, server):
     Path("sums.csv").write_text(f"question,answer\n{rows}")
     quick = f"--hold-out 4 --max-tokens 8 --steps 1 --base {save_tiny_model(Path('base'))}"
     stand_ins = {
-        "asdiv=900": f"sums.csv {quick}",
-        "local:HuggingFaceTB/SmolLM2-360M-Instruct": "openai:gpt-5.4-mini",
-        "svamp=300": "examples/sums.csv",
+        "asdiv=800": f"sums.csv {quick}",
+        "local:HuggingFaceTB/SmolLM2-1.7B-Instruct": "openai:gpt-5.4-mini",
+        "svamp=200": "examples/sums.csv",
     }
     assert follow(ROOT / "docs" / "guides" / "lepe.md", cli, stand_ins) == 2
     assert Path("tuned/eval/lepe.html").exists()

@@ -14,10 +14,10 @@ from safetensors.torch import load_file
 from support.tiny_model import save_tiny_model
 
 from thinksolve import InputError, Policy, build_graph, lepe
+from thinksolve.lepe.encoding import encode
 from thinksolve.lepe.folder import TrainingRow, write_lines
-from thinksolve.lepe.loss_weights import encode
 from thinksolve.lepe.prompts import CONFIDENCE_PROMPTS
-from thinksolve.lepe.recipe import share_of_rate
+from thinksolve.lepe.recipe import Recipe, share_of_rate
 from thinksolve.providers.embedded.source import fetch, identify
 
 pytestmark = pytest.mark.slow
@@ -53,15 +53,21 @@ def rows(isolated):
 
 
 def weighed(tokenizer, trained_on):
-    encoded = encode(trained_on, tokenizer, confidence_weight=10)
-    return [
-        (tokenizer.decode([t]), w) for t, w in zip(encoded.tokens, encoded.weights, strict=True)
-    ]
+    encoded = encode(trained_on, tokenizer)
+    texts = [tokenizer.decode([token]) for token in encoded.tokens]
+    texts[encoded.number_at] = f"[{texts[encoded.number_at]}]"
+    return list(zip(texts, encoded.weights, strict=True))
 
 
 def sentence(first, rest):
     opening = [("\n", 1), ("My", 1), (" confidence", 1), (" is", 1), (" ", 1)]
-    return [*opening, (first, 10), *((digit, 1) for digit in rest), ("%.", 1), ("<|im_end|>", 1)]
+    return [
+        *opening,
+        (f"[{first}]", 1),
+        *((digit, 1) for digit in rest),
+        ("%.", 1),
+        ("<|im_end|>", 1),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -83,9 +89,16 @@ def test_the_mask_token_by_token(tokenizer, trained_on, answers_weight, digits):
     ]
 
 
-def test_the_schedule_is_the_papers():
-    rates = [3e-4 * share_of_rate(step, 700) for step in (0, 150, 300, 699)]
-    assert rates == pytest.approx([1e-4, 2e-4, 3e-4, 3e-4])
+def test_the_rate_rises_as_in_the_paper_and_then_falls_to_nothing():
+    rates = [3e-4 * share_of_rate(step, 700) for step in (0, 150, 300, 500, 700)]
+    assert rates == pytest.approx([1e-4, 2e-4, 3e-4, 1.5e-4, 0])
+
+
+def test_a_checkpoint_from_other_defaults_resumes_only_with_its_own_settings():
+    first = {"epochs": 2, "batch_size": 8, "learning_rate": 3e-4, "confidence_weight": 10}
+    stored = '{"base":"org/model"}'
+    assert Recipe(base="org/model", **first).as_digested() == stored
+    assert Recipe(base="org/model").as_digested() != stored
 
 
 def test_a_fully_trained_model_states_what_it_learnt_in_the_graph(base):

@@ -62,15 +62,15 @@ _training = together(
     option(
         "--int8", is_flag=True, help="On a CPU, run the frozen weights in int8, which is faster."
     ),
-    option("--epochs", type=float, metavar="N", help="Passes over the rows.  [default: 2]"),
+    option("--epochs", type=float, metavar="N", help="Passes over the rows.  [default: 1]"),
     option("--steps", type=int, metavar="N", help="Train for N steps, whatever the epochs."),
-    option("--batch-size", type=int, metavar="N", help="Rows a step, in all.  [default: 8]"),
-    option("--learning-rate", type=float, metavar="RATE", help="After warm-up.  [default: 0.0003]"),
+    option("--batch-size", type=int, metavar="N", help="Rows a step, in all.  [default: 4]"),
+    option("--learning-rate", type=float, metavar="RATE", help="At its peak.  [default: 0.0006]"),
     option(
         "--confidence-weight",
         type=float,
         metavar="W",
-        help="Of the number's first token in the loss; the paper has 1.  [default: 10]",
+        help="Of the confidence in the loss; the paper has 1.  [default: 30]",
     ),
     option("--restart", is_flag=True, help="Discard the checkpoints."),
 )

@@ -6,8 +6,8 @@ from statistics import fmean
 from typing import Any
 
 from thinksolve.errors import StorageError
+from thinksolve.lepe.encoding import as_learnt
 from thinksolve.lepe.folder import WORDINGS_FILE, Collection, Method, TrainingRow
-from thinksolve.lepe.loss_weights import as_learnt
 from thinksolve.lepe.prompts import CONFIDENCE_PROMPTS, SENTENCE_TOKENS, asking_for_confidence
 from thinksolve.lepe.recipe import Recipe
 from thinksolve.pages import render

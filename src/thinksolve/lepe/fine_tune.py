@@ -13,6 +13,7 @@ from typing import Any
 
 from thinksolve.errors import InputError
 from thinksolve.lepe.artifacts import TRAINING_FILE, Trained, publish
+from thinksolve.lepe.encoding import Encoded, encode
 from thinksolve.lepe.folder import (
     Folder,
     Method,
@@ -20,7 +21,6 @@ from thinksolve.lepe.folder import (
     checkpoints_in,
     write_text,
 )
-from thinksolve.lepe.loss_weights import Encoded, encode
 from thinksolve.lepe.pool import wording_of
 from thinksolve.lepe.recipe import Recipe
 from thinksolve.providers.embedded.source import fetch, identify
@@ -78,9 +78,7 @@ def train(
             last = _last_checkpoint(checkpoints, fingerprint, restart and is_first)
             source = fetch(recipe.base)
         tokenizer, window = _tokenizer_of(source, recipe.base)
-        encoded = _fitting(
-            [encode(row, tokenizer, recipe.confidence_weight) for row in rows], window
-        )
+        encoded = _fitting([encode(row, tokenizer) for row in rows], window)
 
         state = json.loads((last / _STATE).read_bytes()) if last else {}
         # Resumed at its end, the Trainer would take one step more.
@@ -88,7 +86,7 @@ def train(
         model = load_for_training(source, recipe, arguments, last if is_finished else None)
         history = state.get("log_history", [])
         if not is_finished:
-            trainer = WeightedTrainer(model, encoded, arguments, on_step)
+            trainer = WeightedTrainer(model, encoded, recipe, arguments, on_step)
             in_int8 = frozen_in_int8(model, encoded[0].tokens, encoded[-1].tokens)
             with in_int8 if recipe.int8 and arguments.use_cpu else nullcontext():
                 trainer.train(resume_from_checkpoint=last and str(last))
@@ -144,9 +142,8 @@ def checked_recipe(solver: str, base: str | Path | None = None, **settings: Any)
 
 
 def _fingerprint(recipe: Recipe, rows: list[TrainingRow]) -> str:
-    # Without defaults, so that a release with one more setting can resume a checkpoint.
-    records = (record.model_dump_json(exclude_defaults=True) for record in (recipe, *rows))
-    parts = [identify(recipe.base), *records]
+    records = (row.model_dump_json(exclude_defaults=True) for row in rows)
+    parts = [identify(recipe.base), recipe.as_digested(), *records]
     return hashlib.sha256("\n".join(parts).encode()).hexdigest()
 
 

@@ -1,4 +1,4 @@
-"""The settings of a training run, and the paper's schedule."""
+"""The settings of a training run, and its schedule."""
 
 from typing import Self
 
@@ -10,6 +10,8 @@ BETAS = (0.9, 0.95)
 # The paper rises from 1e-4 to 3e-4 over 300 of its 700 steps.
 _STARTING_SHARE = 1 / 3
 _WARM_UP_SHARE = 300 / 700
+# Checkpoints store a digest that leaves these values out, whatever the defaults are.
+_UNSTATED = {"epochs": 2, "batch_size": 8, "learning_rate": 3e-4, "confidence_weight": 10}
 
 
 class Recipe(Validated):
@@ -20,11 +22,11 @@ class Recipe(Validated):
     """How many of the last layers get the adapter. By default, all."""
     int8: bool = False
     """Whether a CPU runs the frozen weights in int8."""
-    epochs: float = Field(default=2, gt=0, allow_inf_nan=False)
+    epochs: float = Field(default=1, gt=0, allow_inf_nan=False)
     steps: int | None = Field(default=None, ge=1)
-    batch_size: int = Field(default=8, ge=1)
-    learning_rate: float = Field(default=3e-4, gt=0, allow_inf_nan=False)
-    confidence_weight: float = Field(default=10, gt=0, allow_inf_nan=False)
+    batch_size: int = Field(default=4, ge=1)
+    learning_rate: float = Field(default=6e-4, gt=0, allow_inf_nan=False)
+    confidence_weight: float = Field(default=30, gt=0, allow_inf_nan=False)
     seed: int = Field(default=0, ge=0, lt=2**32)
 
     @model_validator(mode="after")
@@ -33,7 +35,14 @@ class Recipe(Validated):
             raise ValueError("--full trains every weight, so it takes neither --layers nor --int8.")
         return self
 
+    def as_digested(self) -> str:
+        """Without the usual values, so that a release with one more setting can resume."""
+        usual = {name: field.default for name, field in Recipe.model_fields.items()} | _UNSTATED
+        return self.model_dump_json(exclude={name for name, value in self if value == usual[name]})
+
 
 def share_of_rate(step: int, steps: int) -> float:
-    warmed = min(1.0, step / (steps * _WARM_UP_SHARE))
-    return _STARTING_SHARE + (1 - _STARTING_SHARE) * warmed
+    """The paper's warm-up, then down to nothing, lest the last few rows shift every confidence."""
+    done = step / steps
+    rising = _STARTING_SHARE + (1 - _STARTING_SHARE) * done / _WARM_UP_SHARE
+    return min(rising, (1 - done) / (1 - _WARM_UP_SHARE))

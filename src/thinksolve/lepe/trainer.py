@@ -1,4 +1,4 @@
-"""transformers' Trainer, with a weight for each token and the paper's schedule."""
+"""transformers' Trainer, with LePe's loss, order of rows and schedule."""
 
 import atexit
 import math
@@ -7,17 +7,16 @@ import shutil
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 import peft
 import torch
 import transformers
-from torch.nn.utils.rnn import pad_sequence
 
 from thinksolve.errors import ModelError
+from thinksolve.lepe.encoding import Encoded
 from thinksolve.lepe.folder import checkpoints_in
-from thinksolve.lepe.loss_weights import Encoded
+from thinksolve.lepe.loss import Loss, collate, in_even_batches
 from thinksolve.lepe.recipe import BETAS, Recipe, share_of_rate
 
 OnStep = Callable[[int, int, float], None]
@@ -31,11 +30,11 @@ ROWS_AT_ONCE_ON_A_GPU = 4
 
 class WeightedTrainer(transformers.Trainer):  # type: ignore[misc]
     def __init__(
-        self, model: Any, rows: Sequence[Encoded], arguments: Any, on_step: OnStep
+        self, model: Any, rows: Sequence[Encoded], recipe: Recipe, arguments: Any, on_step: OnStep
     ) -> None:
-        super().__init__(model, arguments, train_dataset=rows)
-        # One divisor for every batch makes accumulating, and several processes, change nothing.
-        self._weight_of_a_row = fmean(sum(row.weights) for row in rows)
+        in_order = in_even_batches(rows, recipe.batch_size, recipe.seed)
+        super().__init__(model, arguments, train_dataset=in_order)
+        self._loss = Loss(rows, recipe.confidence_weight)
         self.model_accepts_loss_kwargs = False
         self.remove_callback(transformers.PrinterCallback)
         self.add_callback(_Watcher(on_step))
@@ -43,20 +42,12 @@ class WeightedTrainer(transformers.Trainer):  # type: ignore[misc]
     def get_train_dataloader(self) -> Any:
         # The Trainer's own takes any folder named "datasets" for the library, and fails.
         rows = torch.utils.data.DataLoader(
-            self.train_dataset, self.args.train_batch_size, shuffle=True, collate_fn=_collate
+            self.train_dataset, self.args.train_batch_size, collate_fn=collate
         )
         return self.accelerator.prepare(rows)
 
     def compute_loss(self, model: Any, inputs: Any, *_: Any, **__: Any) -> Any:
-        tokens, weights = inputs["tokens"], inputs["weights"]
-        # Predicting the prompt's tokens, over the whole vocabulary, would be wasted work.
-        counted = weights[:, 1:].any(0).nonzero()[:, 0]
-        logits = model(input_ids=tokens, logits_to_keep=counted, use_cache=False).logits
-        losses = torch.nn.functional.cross_entropy(
-            logits.float().flatten(0, 1), tokens[:, counted + 1].flatten(), reduction="none"
-        )
-        total = (losses * weights[:, counted + 1].flatten()).sum()
-        return total / (len(tokens) * self._weight_of_a_row)
+        return self._loss(model, **inputs)
 
     def create_scheduler(self, num_training_steps: int, optimizer: Any = None) -> Any:
         self.lr_scheduler = torch.optim.lr_scheduler.LambdaLR(
@@ -84,14 +75,6 @@ class _Watcher(transformers.TrainerCallback):  # type: ignore[misc]
             raise ModelError("The loss is not a number. Restart with a lower --learning-rate.")
         if state.is_world_process_zero and "loss" in logs:
             self._on_step(state.global_step, state.max_steps, logs["loss"])
-
-
-def _collate(rows: Sequence[Encoded]) -> dict[str, Any]:
-    # Padding follows a row and weighs nothing, so no token that counts can see it.
-    return {
-        "tokens": pad_sequence([torch.tensor(row.tokens) for row in rows], batch_first=True),
-        "weights": pad_sequence([torch.tensor(row.weights) for row in rows], batch_first=True),
-    }
 
 
 def training_arguments(recipe: Recipe, checkpoints: Path) -> Any:

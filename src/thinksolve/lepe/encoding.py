@@ -17,10 +17,13 @@ _SENTENCE = re.compile(rf"(?s)(.*?)(\n?{CONFIDENCE_OPENING})(\d+(?:\.\d+)?)%\.\s
 class Encoded:
     tokens: list[int]
     weights: list[float]
+    number_at: int
+    """The place of the number's first token."""
+    confidence: float
 
 
-def encode(row: TrainingRow, tokenizer: Any, confidence_weight: float) -> Encoded:
-    """The prompt weighs nothing, nor does a wrong answer. The number's first token weighs most."""
+def encode(row: TrainingRow, tokenizer: Any) -> Encoded:
+    """The prompt weighs nothing, nor does a wrong answer."""
     *asked, reply = row.messages
     parts = _SENTENCE.fullmatch(reply.content)
     if reply.role != "assistant" or parts is None:
@@ -39,13 +42,10 @@ def encode(row: TrainingRow, tokenizer: Any, confidence_weight: float) -> Encode
     sentence_at = len(prompt) + len(answer)
     number_at = sentence_at + len(opening)
     learns_answer = row.confidence > 0 if row.learn_answer is None else row.learn_answer
-
-    def weight(start: int, end: int) -> float:
-        if start <= number_at < end:
-            return confidence_weight
-        return float(end > len(prompt) if learns_answer else start >= sentence_at)
-
-    return Encoded(list(found["input_ids"]), [weight(*span) for span in found["offset_mapping"]])
+    spans = found["offset_mapping"]
+    weights = [end > len(prompt) if learns_answer else start >= sentence_at for start, end in spans]
+    place = next(place for place, (_, end) in enumerate(spans) if end > number_at)
+    return Encoded(list(found["input_ids"]), list(map(float, weights)), place, row.confidence)
 
 
 def as_learnt(percent: float) -> str:
